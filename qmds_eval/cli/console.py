@@ -27,15 +27,24 @@ def show_warnings(warnings: Iterable[object]) -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None] | None]:
-    """Give a callback that draws a bar, or `None` when standard error is not a terminal."""
+    """Give a callback that draws a bar, or `None` when standard error is not a terminal.
+
+    A long run's rate and time left go beside the bar, or else in an occasional line.
+    """
+    from qmds_eval.scoring.progress import LogLines, displayed_by
+
     if not sys.stderr.isatty():
-        yield None
+        with displayed_by(LogLines()):
+            yield None
         return
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import BarColumn, Progress, TaskProgressColumn
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(title, total=None)
+    # Rich's own estimate of the time left would count the rows that the cache answers.
+    columns = "{task.description}", BarColumn(), TaskProgressColumn(), "{task.fields[outlook]}"
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task(title, total=None, outlook="")
+    with bar, displayed_by(lambda estimate: bar.update(task, outlook=estimate.outlook)):
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 

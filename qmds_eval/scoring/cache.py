@@ -34,29 +34,37 @@ class ScoreCache:
         self._warned = False
         self._fingerprints: dict[str, str] = {}
 
-    def uncached(
+    def missing_rows(
         self,
         tasks: Iterable[Task],
         found: Callable[[Sequence[int], Measured], None],
         load: Callable[[Metric], None],
-    ) -> Iterator[Task]:
-        """Pass cached measurements to `found`, and yield tasks for the other rows.
+    ) -> dict[str, set[int]]:
+        """Pass cached measurements to `found`, and return the other rows, by metric.
 
         A metric is loaded, with `load`, only when the first row needs it.
         """
-        loaded: set[str] = set()
+        missing: dict[str, set[int]] = {}
         for task in tasks:
             inputs = _input_digests(task.batch)
-            by_misses: dict[tuple[int, ...], dict[str, Metric]] = {}
             for key, metric in task.metrics.items():
                 hits = self._look_up(metric, task.batch, inputs)
                 if hits:
                     found([task.rows[place] for place in hits], {key: _decoded(hits.values())})
-                if misses := tuple(place for place in range(len(inputs)) if place not in hits):
-                    if key not in loaded:
+                if misses := [row for place, row in enumerate(task.rows) if place not in hits]:
+                    if key not in missing:
                         load(metric)
-                        loaded.add(key)
-                    by_misses.setdefault(misses, {})[key] = self._with_reply_cache(metric)
+                    missing.setdefault(key, set()).update(misses)
+        return missing
+
+    def uncached(self, tasks: Iterable[Task], missing: dict[str, set[int]]) -> Iterator[Task]:
+        """Narrow tasks to what `missing_rows` returned."""
+        for task in tasks:
+            by_misses: dict[tuple[int, ...], dict[str, Metric]] = {}
+            for key, rows in missing.items():
+                if misses := tuple(place for place, row in enumerate(task.rows) if row in rows):
+                    metric = self._with_reply_cache(task.metrics[key])
+                    by_misses.setdefault(misses, {})[key] = metric
             # Metrics that lack the same rows stay in one task, where they share their work.
             for misses, metrics in by_misses.items():
                 yield task.take(misses)._replace(metrics=metrics)

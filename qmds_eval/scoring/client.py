@@ -22,6 +22,7 @@ from qmds_eval.results.saving import read_result
 from qmds_eval.scoring.batching import windows
 from qmds_eval.scoring.catalog import DEFAULT_METRIC, Metrics, build_metrics
 from qmds_eval.scoring.checks import InputCheck
+from qmds_eval.scoring.progress import Estimate, default_display
 from qmds_eval.scoring.run import Progress
 from qmds_metrics import http_client
 from qmds_metrics.errors import InputError, QmdsError, ResourceError
@@ -113,17 +114,19 @@ class Client:
             return str(self._json("POST", f"jobs?{urlencode(query)}", "id", upload)["id"])
 
     def status(self, job: str) -> dict[str, Any]:
-        """Return a job's `state`, its work `done` and in `total`, and any `error`."""
+        """Return a job's `state`, its work `done` and in `total`, and any `estimate` or `error`."""
         return dict(self._json("GET", _path(job), "state"))
 
     def result(self, job: str, *, progress: Progress | None = None) -> Result:
         """Wait for a job, and return its result."""
-        pause = 0.02
+        pause, show = 0.02, default_display(log=progress is None)
         while (status := self.status(job))["state"] != "done":
             if status["error"]:
                 raise self._as_error(status["error"])
             if progress and status["total"]:
                 progress(status["done"], status["total"])
+            if estimate := status.get("estimate"):
+                show(Estimate._make(estimate[name] for name in Estimate._fields))
             time.sleep(pause)
             pause = min(1.5 * pause, _LONGEST_POLL_SECONDS)
 

@@ -49,6 +49,8 @@ def connect(scheduler: Any) -> Iterator["ClusterWorkers"]:
 class ClusterWorkers(Workers):
     """A cluster's workers. Dask reruns the tasks of one that dies."""
 
+    local = False
+
     def __init__(self, client: Any) -> None:
         super().__init__(1)
         self._client = client

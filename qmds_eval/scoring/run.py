@@ -12,6 +12,7 @@ from qmds_eval.results.properties import GROUP
 from qmds_eval.results.result import MetricScores, Result
 from qmds_eval.scoring.batching import windows
 from qmds_eval.scoring.checks import InputCheck, without_empty_references
+from qmds_eval.scoring.progress import Display, metered, small_first
 from qmds_eval.scoring.workers import Measured, Task, Workers
 from qmds_metrics.arrays import Floats
 from qmds_metrics.batch import Batch, Notes, RowWarning
@@ -35,11 +36,15 @@ def run(
     accept: Sequence[str] = (),
     progress: Progress | None = None,
     cache: bool | PathLike = False,
+    show: Display | None = None,
 ) -> Result:
-    """Score rows that can be iterated more than once, holding one window of text at a time."""
+    """Score rows that can be iterated more than once, holding one window of text at a time.
+
+    `show` gets a long run's estimates of the time left.
+    """
     started = Run(examples, metrics, strict=strict, accept=accept, progress=progress)
     started.measure(
-        workers if isinstance(workers, Workers) else Workers(workers), batch_size, cache
+        workers if isinstance(workers, Workers) else Workers(workers), batch_size, cache, show
     )
     return started.result()
 
@@ -69,7 +74,9 @@ class Run:
         self._collectors = {key: _Collector(metric, rows) for key, metric in self.metrics.items()}
         self._done, self._total = 0, rows * len(keyed)
 
-    def measure(self, workers: Workers, batch_size: int | None, cache: bool | PathLike) -> None:
+    def measure(
+        self, workers: Workers, batch_size: int | None, cache: bool | PathLike, show: Display | None
+    ) -> None:
         """Run the quick metrics, and then the slow ones, which alone are worth caching."""
         by_speed: dict[bool, dict[str, Metric]] = {False: {}, True: {}}
         for key, metric in self.metrics.items():
@@ -80,14 +87,23 @@ class Run:
         for slow, metrics in by_speed.items():
             if not metrics:
                 continue
-            tasks = self.tasks(metrics, partial(workers.split, batch_size=batch_size, slow=slow))
-            store = None
+            split = partial(workers.split, batch_size=batch_size, slow=slow)
+            tasks, store = self.tasks(metrics, split), None
+            rows_left = dict.fromkeys(metrics, len(self._check.ids))
             if slow and cache:
                 from qmds_eval.scoring.cache import ScoreCache
 
                 store = ScoreCache(None if cache is True else cache)
-                tasks = store.uncached(tasks, self.collect, workers.load)
-            for task, measured in workers.measure(tasks, slow=slow):
+                # Every row is looked up first, so that the work left is known from the start.
+                missing = store.missing_rows(tasks, self.collect, workers.load)
+                tasks = store.uncached(self.tasks(metrics, split) if missing else (), missing)
+                rows_left = {key: len(rows) for key, rows in missing.items()}
+            if show and slow and not batch_size:
+                tasks = small_first(tasks, local=workers.local)
+            finished = workers.measure(tasks, slow=slow)
+            if show:
+                finished = metered(finished, rows_left, show, local=workers.local)
+            for task, measured in finished:
                 if store:
                     store.keep(task, measured)
                 self.collect(task.rows, measured)

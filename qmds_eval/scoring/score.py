@@ -8,6 +8,7 @@ from qmds_eval.common.warnings import accepted_codes
 from qmds_eval.inputs.lists import batch_from_lists
 from qmds_eval.results.result import Result
 from qmds_eval.scoring.catalog import DEFAULT_METRIC, Metrics, build_metrics
+from qmds_eval.scoring.progress import default_display
 from qmds_eval.scoring.run import Progress, run
 from qmds_metrics.errors import InputError
 from qmds_metrics.example import Example
@@ -49,7 +50,8 @@ def score(
         accept: The codes of warnings that `strict` lets through.
         workers: Threads for the lexical metrics; by default, one for each core.
         batch_size: Rows in a batch. Like `workers`, it changes no score.
-        progress: Called with the work done so far and the work in all.
+        progress: Called with the work done so far and the work in all. Without it, a run of
+            over a minute logs its rate and the time left to the logger `qmds_eval.progress`.
         cache: Keep and reuse the work of metrics that run a model: `True`, or the cache's folder.
             By default it is on if a judge is behind a URL, unless one has a temperature above 0.
         scheduler: A Dask `Client` or a scheduler's address, to score on that cluster.
@@ -89,6 +91,7 @@ def score(
         strict=strict,
         accept=accept,
         progress=progress,
+        show=default_display(log=progress is None),
         cache=_caches_by_default(built) if cache is None else cache,
     )
     if scheduler is None:

@@ -44,6 +44,8 @@ def available_cores() -> int:
 class Workers:
     """Runs tasks in this process's threads. Subclasses run them on a cluster or in the service."""
 
+    local = True
+
     def __init__(self, threads: int | None = None) -> None:
         self._threads = threads or available_cores()
 

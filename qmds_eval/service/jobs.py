@@ -13,6 +13,7 @@ from qmds_eval.common.files import write_json_lines, write_text
 from qmds_eval.inputs.passes import deferring_errors
 from qmds_eval.inputs.sources import read_examples
 from qmds_eval.results.saving import per_example_rows
+from qmds_eval.scoring.progress import Estimate
 from qmds_eval.service.errors import HttpError, as_http_error
 from qmds_eval.service.job_store import Job, JobStore
 from qmds_eval.service.monitoring import log, log_failure
@@ -49,8 +50,8 @@ class Jobs:
         self._pools = {slow: ThreadPoolExecutor(_THREADS) for slow in (False, True)}
         self._stopping = threading.Event()
         self._cleaner = threading.Thread(target=self._delete_expired, daemon=True)
-        # The work done and the total work of each unfinished job. Removing an entry stops its job.
-        self._progress: dict[str, list[Any]] = {}
+        # How far each unfinished job has got. Removing an entry stops its job.
+        self._progress: dict[str, dict[str, Any]] = {}
         scorer.telemetry.jobs.set_function(lambda: len(self._progress))
 
     def start(self) -> None:
@@ -74,14 +75,14 @@ class Jobs:
 
     def queue(self, job: Job) -> None:
         """Run a stored job in its turn."""
-        self._progress[job.id] = [0, None]
+        self._progress[job.id] = {"done": 0, "total": None}
         self._pools[job.slow].submit(self._run, job)
 
     def status(self, job: Job) -> dict[str, Any]:
         """Return what a client is told about a job."""
-        done, total = self._progress.get(job.id, (job.work or 0, job.work))
+        progress = self._progress.get(job.id, {"done": job.work or 0, "total": job.work})
         told = {name: getattr(job, name) for name in ("id", "state", "error", "expires")}
-        return {**told, "done": done, "total": total}
+        return {**told, "estimate": None, **progress}
 
     def delete(self, job: Job) -> None:
         """Stop a job if it is unfinished, and remove it."""
@@ -113,12 +114,17 @@ class Jobs:
             self._check_interrupted(job)
 
         def progress(done: int, total: int) -> None:
-            self._check_interrupted(job)[:] = done, total
+            self._check_interrupted(job).update(done=done, total=total, estimate=None)
+
+        def show(estimate: Estimate) -> None:
+            self._check_interrupted(job)["estimate"] = estimate._asdict()
 
         # The cache is what lets a job resume, so without a shared one it has its own.
         scorer = replace(scorer, cache=scorer.cache or folder)
         strict, accept = job.settings["strict"], job.settings.get("accept", ())
-        result = scorer.score(rows, metrics, strict=strict, accept=accept, progress=progress)
+        result = scorer.score(
+            rows, metrics, strict=strict, accept=accept, progress=progress, show=show
+        )
         result.save(folder / OUTPUTS["saved"])
         write_json_lines(folder / OUTPUTS["per_example"], per_example_rows(result))
         board = Scoreboard(result)
@@ -127,7 +133,7 @@ class Jobs:
             write_text(folder / OUTPUTS[format], board.render(format))
         return len(result.ids) * len(metrics)
 
-    def _check_interrupted(self, job: Job) -> list[Any]:
+    def _check_interrupted(self, job: Job) -> dict[str, Any]:
         """Raise if the job was deleted or the service is stopping; else return its progress."""
         progress = self._progress.get(job.id)
         if progress is None or self._stopping.is_set():

@@ -90,6 +90,15 @@ class Failure(BaseModel):
     error: Error
 
 
+class JobEstimate(BaseModel):
+    """The rate and the time left of the metrics named in `task`, if they take over a minute."""
+
+    task: str
+    rows_left: int
+    rows_per_second: float
+    seconds_left: float
+
+
 class JobStatus(BaseModel):
     """A job's state. `done` and `total` count rows times metrics; `expires` is in Unix time."""
 
@@ -97,6 +106,7 @@ class JobStatus(BaseModel):
     state: State
     done: int
     total: int | None
+    estimate: JobEstimate | None
     error: Error | None
     expires: float | None
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from qmds_eval.results.result import Result
 from qmds_eval.scoring.catalog import DEFAULT_METRIC, describe_metric
+from qmds_eval.scoring.progress import Display
 from qmds_eval.scoring.run import Progress, run
 from qmds_eval.service.errors import HttpError
 from qmds_eval.service.limits import Limits
@@ -140,6 +141,7 @@ class Scorer:
         strict: bool,
         accept: Sequence[str] = (),
         progress: Progress | None = None,
+        show: Display | None = None,
     ) -> Result:
         """Score rows that are within the limits."""
         result = run(
@@ -150,6 +152,7 @@ class Scorer:
             accept=accept,
             progress=progress,
             cache=self.cache,
+            show=show,
         )
         self.telemetry.count_rows(metrics, len(result.ids))
         return result

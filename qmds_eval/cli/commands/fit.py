@@ -1,6 +1,7 @@
 """`qmds-eval fit`: fit a learned metric to human judgments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -58,7 +59,7 @@ def s3(
     if bool(public) == bool(ratings) or (public and inputs != InputOptions()):
         raise InputError("Give either rows with --pyramid or --responsiveness, or --public alone.")
     check_writable(out)
-    with progress_bar("Computing features") as progress:
+    with _computing_features() as progress:
         fit = fit_s3(
             public_rows(public) if public else inputs.examples(),
             ratings or PUBLIC_RATINGS,
@@ -101,8 +102,24 @@ def _refit(
     from qmds_metrics.files import check_writable
 
     check_writable(out)
-    with progress_bar("Computing features") as progress:
+    with _computing_features() as progress:
         fit = fitter(public, progress)
     fit.weights.save(out)
     typer.echo(to_terminal(fit.table()))
     say(f"Wrote {out}.")
+
+
+@contextmanager
+def _computing_features() -> Iterator["Progress"]:
+    from qmds_eval.scoring.progress import Meter, default_display
+
+    title = "Computing features"
+    meter = Meter(title, default_display())
+    with progress_bar(title) as bar:
+
+        def progress(done: int, total: int) -> None:
+            meter.update(done, total)
+            if bar:
+                bar(done, total)
+
+        yield progress

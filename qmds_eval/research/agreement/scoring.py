@@ -11,6 +11,7 @@ from typing import Any
 from qmds_eval.common.files import make_folder, reading, to_json, write_text
 from qmds_eval.research.agreement.sets import JudgmentSet, sample_order
 from qmds_eval.results.saving import per_example_rows
+from qmds_eval.scoring.progress import FIRST_BATCH_ROWS, Meter, default_display
 from qmds_eval.scoring.run import run
 from qmds_metrics.batch import Batch
 from qmds_metrics.corpus import Corpus
@@ -83,11 +84,19 @@ def score_missing(path: Path, metric: Metric, rows: Sequence[Example], inputs: i
     if not metric.slow:
         # Compiling and reading tables are no part of a summary's cost.
         run(rows[:1], [fitted])
+    meter, reused = Meter(fitted.label or fitted.name, default_display()), len(saved.rows)
+    total = sum(row.id in wanted for row in rows) - reused
+
+    def progress(done: int, _: int) -> None:
+        meter.update(len(saved.rows) - reused + done, total, [fitted])
+
     for first in range(0, len(missing), step):
         ids = set(missing[first : first + step])
         chunk = [row for row in rows if row.id in ids]
         started = time.process_time()
-        result = run(chunk, [fitted])
+        # Small batches give the first estimate of the time left sooner.
+        batch_size = FIRST_BATCH_ROWS[1] if metric.slow and not first else None
+        result = run(chunk, [fitted], batch_size=batch_size, progress=progress)
         saved.cpu_seconds += time.process_time() - started
         saved.rows += per_example_rows(result)
         saved.write(path)

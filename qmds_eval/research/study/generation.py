@@ -7,7 +7,7 @@ import os
 import platform
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -18,6 +18,8 @@ from typing import NamedTuple
 
 from qmds_eval import __version__
 from qmds_eval.research.study.topics import Fold, Topic, TrainingPlan, digest_of
+from qmds_eval.scoring.progress import Meter, default_display
+from qmds_eval.scoring.run import Progress
 from qmds_metrics.errors import QmdsError, ResourceError
 from qmds_metrics.example import Example
 from qmds_metrics.files import file_digest
@@ -133,11 +135,13 @@ class SystemRunner:
     seed: int
 
     def run(
-        self, summarizer: Summarizer, plan: TrainingPlan, progress: Callable[[int, int], None]
+        self, summarizer: Summarizer, plan: TrainingPlan, progress: Progress | None
     ) -> SystemRun:
         """Run a system until it is done or fails. A failure is recorded, and not raised."""
         run, total = SystemRun(summarizer, plan), len(plan.test)
-        progress(0, total)
+        meter = Meter(summarizer.system, default_display(log=progress is None))
+        if progress:
+            progress(0, total)
         try:
             run.signature = summarizer.signature
             try:
@@ -155,7 +159,10 @@ class SystemRunner:
                     for code, message in entry.warnings.items():
                         run.warnings.setdefault(code, {})[row.id] = message
                     run.seconds += entry.seconds
-                    progress(len(run.rows) + len(run.missing), total)
+                    done = len(run.rows) + len(run.missing)
+                    meter.update(done - run.reused, total - run.reused)
+                    if progress:
+                        progress(done, total)
             if run.missing and len(run.missing) >= len(run.rows):
                 cause = next(iter(run.missing.values()))
                 run.failure = f"{len(run.missing):,} of {total:,} inputs failed. {cause}"

@@ -95,7 +95,8 @@ def study(
             they speak of new topics too. With `id` it is single queries, and they hold only for
             the topics tested.
         seed: Fixes folds, training, summaries and resampling; by default, 0.
-        progress: Called with the name of a stage, the work done and the total work.
+        progress: Called with the name of a stage, the work done and the total work. Without it,
+            a stage of over a minute logs its rate and the time left, as in `score`.
         **scoring: Passed on to `score`, such as `workers` and `strict`.
 
     Raises:
@@ -120,16 +121,16 @@ def study(
     settings = read_settings(config, given)
     sets = [read_topics(name, source) for name, source in settings.datasets.items()]
     _check_before_work(sets, settings, scoring)
-    report = progress or (lambda stage, done, total: None)
     folder = StudyFolder(settings.out, [topics.name for topics in sets])
     outcomes, failures = {}, {}
     for topics in sets:
-        runs = _summarize(topics, sets, settings, folder, report)
+        runs = _summarize(topics, sets, settings, folder, progress)
         folder.write_summaries(topics, runs, settings)
         if failed := {run.summarizer.system: run.failure for run in runs if run.failure}:
             failures[topics.name] = failed
         if len(failed) < len(runs):
-            watched = {**scoring, "progress": partial(report, f"{topics.name}: scoring")}
+            stage = partial(progress, f"{topics.name}: scoring") if progress else None
+            watched = {**scoring, "progress": stage}
             outcomes[topics.name] = score_and_compare(topics, runs, settings, watched)
             folder.write_outcome(outcomes[topics.name])
     return Study(settings.out, outcomes, failures)
@@ -161,14 +162,14 @@ def _summarize(
     sets: Sequence[TopicSet],
     settings: Settings,
     folder: StudyFolder,
-    progress: StageProgress,
+    progress: StageProgress | None,
 ) -> list[SystemRun]:
     runner = SystemRunner(folder.journal(topics.name), folder.document_cache, settings.seed)
     own, runs = default_plan(topics, settings), []
     for system, summarizer in settings.systems.items():
         stage = f"{topics.name}: {system}"
         plan = plan_for(system, own, topics, sets, settings)
-        runs.append(runner.run(summarizer, plan, partial(progress, stage)))
+        runs.append(runner.run(summarizer, plan, partial(progress, stage) if progress else None))
         if runs[-1].failure:
             logging.getLogger("qmds_eval").warning("%s failed: %s", stage, runs[-1].failure)
     if reused := sum(run.reused for run in runs):
