@@ -24,6 +24,14 @@ def build_metrics(metrics: Metrics) -> list[Metric]:
     return [metric(spec) for spec in metrics]
 
 
+def may_read_documents(metrics: Iterable[Metric]) -> bool:
+    """Say whether rows must keep their documents. A plug-in can read them without needing them."""
+    return any(
+        each.preparation.sources or not type(each).__module__.startswith("qmds_metrics.")
+        for each in metrics
+    )
+
+
 def describe_metric(spec: str) -> dict[str, Any]:
     """Return what a metric needs, gives and accepts, as data fit for JSON. It loads no model."""
     built = metric(spec)

@@ -105,7 +105,7 @@ class InputCheck:
                     self._note(row, "no-words", "The summary has no words")
         if any(window.documents):
             for row, documents in enumerate(window.documents):
-                if _copies_source(window.summaries[row], documents):
+                if copies_source(window.summaries[row], documents):
                     self._note(row, "summary-is-source", "The summary is identical to its source")
 
     def _note_doubtful_references(self, window: Batch) -> None:
@@ -173,7 +173,8 @@ def without_empty_references(window: Batch) -> Batch:
     )
 
 
-def _copies_source(summary: str, documents: tuple[str, ...]) -> bool:
+def copies_source(summary: str, documents: tuple[str, ...]) -> bool:
+    """Say whether a summary is one of its documents, or all of them together."""
     text = summary.strip()
     if not text or not documents:
         return False

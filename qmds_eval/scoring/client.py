@@ -20,8 +20,8 @@ from qmds_eval.inputs.sources import read_examples
 from qmds_eval.results.result import Result
 from qmds_eval.results.saving import read_result
 from qmds_eval.scoring.batching import windows
-from qmds_eval.scoring.catalog import DEFAULT_METRIC, Metrics, build_metrics
-from qmds_eval.scoring.checks import InputCheck
+from qmds_eval.scoring.catalog import DEFAULT_METRIC, Metrics, build_metrics, may_read_documents
+from qmds_eval.scoring.checks import InputCheck, copies_source
 from qmds_eval.scoring.progress import Estimate, default_display
 from qmds_eval.scoring.run import Progress
 from qmds_metrics import http_client
@@ -80,8 +80,9 @@ class Client:
         progress: Progress | None = None,
     ) -> Result:
         """Return what `qe.score(examples=...)` would, and leave no job on the service."""
-        rows = deferring_errors(read_examples(examples))
-        job = self.submit(rows, metrics, strict=strict, accept=accept)
+        rows, built = deferring_errors(read_examples(examples)), build_metrics(metrics)
+        # This result takes its texts from `rows`, so the service needs only what it scores.
+        job = self._submit(rows, built, strict, accept, documents=may_read_documents(built))
         try:
             result = self.result(job, progress=progress)
         finally:
@@ -99,13 +100,24 @@ class Client:
     ) -> str:
         """Start a job on anything that `read_examples` takes, and return its id."""
         rows, built = deferring_errors(read_examples(examples)), build_metrics(metrics)
+        return self._submit(rows, built, strict, accept, documents=True)
+
+    def _submit(
+        self,
+        rows: Iterable[Example],
+        metrics: Sequence[Metric],
+        strict: bool,
+        accept: str | Iterable[str] | None,
+        *,
+        documents: bool,
+    ) -> str:
         accept = accepted_codes(strict, accept)
-        query = [("metric", _spec(metric)) for metric in built]
+        query = [("metric", _spec(metric)) for metric in metrics]
         query += [("accept", code) for code in accept]
         query += [("strict", str(strict).lower()), ("input_format", "jsonl")]
         limit = self._json("GET", "metrics", "limits")["limits"]["upload_bytes"]
         with tempfile.TemporaryFile() as upload:
-            _write_rows(upload, rows, built)
+            _write_rows(upload, rows, metrics, documents=documents)
             # The service would hang up in the middle of it, with no word of why.
             if (size := upload.tell()) > limit:
                 raise InputError(f"{self.url} takes {limit:,} bytes, and the rows are {size:,}.")
@@ -218,7 +230,9 @@ def _spec(metric: Metric) -> str:
     return str(Spec(metric.name, options, metric.signature_version, metric.pins))
 
 
-def _write_rows(upload: IO[bytes], rows: Iterable[Example], metrics: Sequence[Metric]) -> None:
+def _write_rows(
+    upload: IO[bytes], rows: Iterable[Example], metrics: Sequence[Metric], *, documents: bool
+) -> None:
     """Write the rows and check them, since only the client knows their files and lines."""
     check = InputCheck(metrics)
     try:
@@ -227,7 +241,11 @@ def _write_rows(upload: IO[bytes], rows: Iterable[Example], metrics: Sequence[Me
                 check.add(window)
                 for row in window:
                     numbered = {NUMBERED: True} if row.numbered else {}
-                    file.write(to_json(example_to_row(row) | numbered, indent=None))
+                    sent = example_to_row(row) | numbered
+                    # The service warns of a summary that copies its source, so it must see that.
+                    if not (documents or copies_source(row.summary or "", row.documents)):
+                        sent.pop("documents", None)
+                    file.write(to_json(sent, indent=None))
     except OSError as error:
         raise ResourceError(f"Cannot write a temporary file: {error.strerror}.") from error
 

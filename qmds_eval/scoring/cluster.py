@@ -13,6 +13,7 @@ from typing import Any
 
 from typing_extensions import override
 
+from qmds_eval.scoring.catalog import may_read_documents
 from qmds_eval.scoring.workers import Finished, Measured, Task, Workers
 from qmds_metrics.batch import Batch
 from qmds_metrics.errors import InputError, ResourceError, require
@@ -107,7 +108,7 @@ class ClusterWorkers(Workers):
         if names not in packed:
             # A task's result, unlike scattered data, can be made again if its worker dies.
             packed[names] = self._client.submit(bytes, _pack_metrics(task.metrics), pure=False)
-        return self._client.submit(_measure, packed[names], _pack_batch(task.batch), pure=False)
+        return self._client.submit(_measure, packed[names], _pack_batch(task), pure=False)
 
 
 def _pack_metrics(metrics: dict[str, Metric]) -> bytes:
@@ -120,8 +121,12 @@ def _pack_metrics(metrics: dict[str, Metric]) -> bytes:
     return _pack(packed)
 
 
-def _pack_batch(batch: Batch) -> bytes:
-    """Send documents once, however many rows hold a copy of them."""
+def _pack_batch(task: Task) -> bytes:
+    """Send documents only if a metric reads them, and then once, however many rows hold them."""
+    batch = task.batch
+    if not may_read_documents(task.metrics.values()):
+        none: list[tuple[str, ...]] = [()] * len(batch)
+        return _pack(replace(batch, documents=none, document_ids=none, document_titles=none))
     distinct: dict[tuple[str, ...], tuple[str, ...]] = {}
     documents = [distinct.setdefault(each, each) for each in batch.documents]
     return _pack(replace(batch, documents=documents))

@@ -13,6 +13,18 @@ from tests.support.service import closed_port
 from tests.support.slow_metrics import Length, as_lines, demo_rows, numbered_rows, stalling_judge
 
 
+class Sources(qe.ReferenceMetric):
+    """Reads the documents of the rows that have any."""
+
+    name = "sources"
+
+    def outputs(self):
+        return (qe.Column("sources"),)
+
+    def statistics(self, batch):
+        return list(map(len, batch.documents))
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
@@ -32,6 +44,24 @@ def test_a_cluster_gives_the_numbers_of_one_process(cluster):
     assert there.explanations == here.explanations
     for key, scores in here.metrics.items():
         np.testing.assert_array_equal(there.metrics[key].statistics, scores.statistics)
+
+
+@pytest.mark.parametrize(
+    ("metrics", "sent"), [(["rouge", "cider"], False), (["rouge", Sources()], True)]
+)
+def test_documents_travel_only_to_a_metric_that_may_read_them(metrics, sent, cluster, monkeypatch):
+    def submit(function, *arguments, original=cluster.submit, **options):
+        payloads.append(arguments[-1])
+        return original(function, *arguments, **options)
+
+    payloads, source = [], {"id": "wire-7", "title": "Harbour news", "text": "A storm shut it."}
+    monkeypatch.setattr(cluster, "submit", submit)
+    rows = [
+        {"summary": x, "references": f"{x} hit.", "documents": [source]} for x in ("A storm", "It")
+    ]
+    there = qe.score(examples=rows, metrics=metrics, scheduler=cluster)
+    assert there.to_dict() == qe.score(examples=rows, metrics=metrics).to_dict()
+    assert [text.encode() in b"".join(payloads) for text in source.values()] == [sent] * 3
 
 
 def test_a_judges_scores_from_a_cluster_are_cached(cluster, tmp_path):

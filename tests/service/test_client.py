@@ -42,6 +42,26 @@ def test_library_command_line_and_service_agree(url, rows, cli, live):
     assert set(live.log.parent.glob("jobs/job-*")) == before
 
 
+def test_documents_are_uploaded_only_where_the_result_depends_on_them(url, monkeypatch):
+    def result(self, job, original=Client.result, **options):
+        found = original(self, job, **options)
+        uploaded.append([row.documents for row in found.examples])
+        return found
+
+    uploaded, client = [], Client(url)
+    monkeypatch.setattr(Client, "result", result)
+    rows = [
+        {"summary": x, "references": "A cat.", "documents": "It sat."} for x in ("A", "It sat.")
+    ]
+    there = client.score(rows)
+    assert there.to_dict() == qe.score(examples=rows).to_dict()
+    assert [each.code for each in there.warnings] == ["summary-is-source"]
+    assert [row.documents for row in there.examples] == [("It sat.",)] * 2
+    client.result(job := client.submit(rows))
+    client.delete(job)
+    assert uploaded == [[(), ("It sat.",)], [("It sat.",)] * 2]
+
+
 def test_a_gate_passes_and_fails_through_the_service(url, rows, cli, tmp_path):
     gate = ["gate", rows, "-m", "bleu"]
     assert cli(*gate, "--save-baseline", tmp_path / "b.json").status == 0
