@@ -1,7 +1,8 @@
 """Decides which metrics a client may use, and scores rows with them within the limits."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -12,11 +13,12 @@ from qmds_eval.scoring.progress import Display
 from qmds_eval.scoring.run import Progress, run
 from qmds_eval.service.errors import HttpError
 from qmds_eval.service.limits import Limits
-from qmds_eval.service.monitoring import Telemetry
+from qmds_eval.service.monitoring import Telemetry, log
 from qmds_eval.service.shared_workers import SharedWorkers
-from qmds_metrics.errors import QmdsError
+from qmds_metrics.errors import InputError, QmdsError
 from qmds_metrics.example import Example
 from qmds_metrics.files import PathLike
+from qmds_metrics.human._judged import JudgedMetric
 from qmds_metrics.metric import Metric
 from qmds_metrics.models.neural import NeuralMetric
 from qmds_metrics.registry import METRICS, metric
@@ -144,15 +146,35 @@ class Scorer:
         show: Display | None = None,
     ) -> Result:
         """Score rows that are within the limits."""
-        result = run(
-            examples,
-            metrics,
-            workers=self.workers,
-            strict=strict,
-            accept=accept,
-            progress=progress,
-            cache=self.cache,
-            show=show,
-        )
+        with _hiding_key_variables(metrics):
+            result = run(
+                examples,
+                metrics,
+                workers=self.workers,
+                strict=strict,
+                accept=accept,
+                progress=progress,
+                cache=self.cache,
+                show=show,
+            )
         self.telemetry.count_rows(metrics, len(result.ids))
         return result
+
+
+@contextmanager
+def _hiding_key_variables(metrics: Sequence[Metric]) -> Iterator[None]:
+    """Keep the name of a key's environment variable out of errors. It goes to the log."""
+    try:
+        yield
+    except QmdsError as error:
+        for each in metrics:
+            if not (isinstance(each, JudgedMetric) and each.endpoint):
+                continue
+            name = each.key_env or "OPENAI_API_KEY"
+            if isinstance(error, InputError) and each.spec in str(error):
+                raise InputError(re.sub(r", key_env=\w+", "", str(error))) from None
+            if re.search(rf"\b({name}|key_env)\b", str(error)):
+                log("bad-key", endpoint=each.endpoint.url, key_env=each.key_env)
+                cause = "the service has no key that the judge accepts. Tell its operator"
+                raise HttpError("unavailable", f"{each.name}: {cause}.") from None
+        raise

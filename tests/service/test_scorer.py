@@ -3,6 +3,9 @@ import pytest
 from qmds_eval.service.errors import HttpError
 from qmds_eval.service.scorer import AllowedMetrics
 from qmds_metrics.models.hub import Checkpoint
+from tests.support.openai_server import failure, openai_server
+from tests.support.service import finished, in_process
+from tests.support.slow_metrics import as_lines, numbered_rows
 
 ALLOWED = AllowedMetrics(
     [
@@ -91,3 +94,24 @@ def test_the_key_is_the_operators_alone():
     for name in ("OURS", "HOME"):
         with pytest.raises(HttpError, match="only the service's operator"):
             allowed.build(f"{spec[:-1]}, key_env={name})")
+
+
+@pytest.mark.parametrize("key", ["", "two\nlines", "refused"])
+def test_a_bad_key_is_the_services_fault_and_only_its_log_names_the_variable(
+    key, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setenv("OURS", key)
+    caplog.set_level("INFO", "qmds_eval")
+    with openai_server(failure(401), probe=failure(401)) as judge:
+        spec = f'responsiveness(judge="{judge.url}", model=m)'
+        with in_process(tmp_path, [f"{spec[:-1]}, key_env=OURS)"]) as http:
+            rows = numbered_rows(1)
+            asked = http.post("/v1/score", json={"examples": rows, "metrics": [spec]})
+            job = http.post("/v1/jobs", params={"metric": spec}, content=as_lines(rows))
+            error = finished(http, job.json()["id"])["error"]
+            twice = http.post("/v1/score", json={"examples": rows, "metrics": [spec, spec]})
+    assert (asked.status_code, asked.json()["error"]) == (503, error)
+    assert "no key that the judge accepts" in error["message"]
+    assert (twice.status_code, "both give the column" in twice.text) == (422, True)
+    assert "OURS" not in asked.text + twice.text
+    assert {x.facts["key_env"] for x in caplog.records if x.message == "bad-key"} == {"OURS"}
