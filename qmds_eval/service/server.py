@@ -63,6 +63,9 @@ def serve(
     cache: bool | PathLike,
 ) -> None:
     """Load the allowed metrics, and serve until the process is told to stop."""
+    # By default, torch's threads spin while they wait for each other. Whenever a request takes one
+    # thread's core, the others then burn theirs. OpenMP reads this when torch is imported.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     token = read_token()
     _require_token(host, token)
     if cache:

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ from tests.support.slow_metrics import as_lines
 CONNECTIONS = 32
 REQUESTS = 100_000
 ROUND_SECONDS = 10
+JOB_SECONDS = 40
 CACHE_ROWS = 100
 DASK_ROWS = 1_000_000
 
@@ -53,13 +55,13 @@ def rows_of(corpus, count):
     return ({"summary": f"{summary} {n}", "references": texts} for n, (summary, texts) in pairs)
 
 
-def hammer(service, folder, corpus, connections=CONNECTIONS):
+def hammer(service, folder, corpus, connections=CONNECTIONS, seconds=ROUND_SECONDS):
     """Return one round's requests, seconds, failures, and median and 99th percentile in ms."""
     rows = ({**row, "summary": f"{row['summary']} SERIAL"} for row in rows_of(corpus, 2_500))
     bodies, script = folder / "bodies.jsonl", folder / "requests.lua"
     bodies.write_text(as_lines({"examples": [row]} for row in rows), encoding="utf-8")
     script.write_text(_SCRIPT.replace("BODIES", json.dumps(str(bodies))), encoding="utf-8")
-    flags = ["-t1", f"-c{connections}", f"-d{ROUND_SECONDS}", "--timeout", "10", "-s", script]
+    flags = ["-t1", f"-c{connections}", f"-d{seconds}", "--timeout", "10", "-s", script]
     output = subprocess.check_output(["wrk", *flags, service.url], encoding="utf-8")
     return list(map(float, output.splitlines()[-1].split()))
 
@@ -80,18 +82,37 @@ def load(folder, corpus):
 
 
 def busy(folder, corpus):
-    with served(folder, "--allow", "bertscore") as service:
+    with served(folder, "--allow", "bertscore") as service, ThreadPoolExecutor(1) as pool:
         client = Client(service.url)
         print(f"Idle, 1 connection: {describe(*hammer(service, folder, corpus, 1))}")
-        job = client.submit(list(rows_of(corpus, 2_500)), "bertscore")
+        job = client.submit(list(rows_of(corpus, 5_000)), "bertscore")
         while not client.status(job)["done"]:
             time.sleep(0.5)
+        before = job_rate(client, job)
+        print(f"BERTScore on an idle service: {before:.2f} rows a second", flush=True)
         for connections in (1, CONNECTIONS):
-            before, figures = client.status(job), hammer(service, folder, corpus, connections)
-            after = client.status(job)
-            assert after["state"] == "running"
+            load = pool.submit(hammer, service, folder, corpus, connections, JOB_SECONDS)
+            rate, figures = job_rate(client, job), load.result()
+            after = job_rate(client, job)
             print(f"Beside BERTScore, {connections}: {describe(*figures)}", end="; ")
-            print(f"the job did {after['done'] - before['done']} rows", flush=True)
+            ratio, before = 2 * rate / (before + after), after
+            print(
+                f"the job does {rate:.2f} rows a second, {ratio:.2f} of its idle rate", flush=True
+            )
+
+
+def job_rate(client, job):
+    """Return a job's rows a second, over the whole batches that fall within one round."""
+    first_seen, end = {}, time.perf_counter() + JOB_SECONDS
+    while (now := time.perf_counter()) < end:
+        status = client.status(job)
+        assert status["state"] == "running"
+        first_seen.setdefault(status["done"], now)
+        time.sleep(0.2)
+    ends = list(first_seen)[1:]
+    if len(ends) < 2:
+        return 0.0
+    return (ends[-1] - ends[0]) / (first_seen[ends[-1]] - first_seen[ends[0]])
 
 
 def cache(folder, corpus):

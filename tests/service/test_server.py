@@ -1,12 +1,16 @@
 """The service as a real process."""
 
 import json
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
+import pytest
+
 from qmds_eval.scoring.client import Client
 from qmds_eval.service.job_store import JobStore
+from tests.support.models import MINILM, need_model
 from tests.support.service import finished, served, wait_for, with_little_room
 from tests.support.slow_metrics import as_lines, numbered_rows, stalling_judge
 
@@ -83,7 +87,19 @@ def test_logs_and_counters_hold_no_text_of_a_clients(live):
     assert ("/v1/jobs/{job_id}", 404) in {(x.get("route"), x.get("status")) for x in lines}
 
 
+@pytest.mark.neural
+def test_torchs_threads_sleep_while_they_wait_for_each_other(tmp_path, monkeypatch):
+    # OpenMP prints its settings as it starts. GNU's calls its default passive too, yet spins.
+    monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    with served(tmp_path, "--allow", f"bertscore(model={need_model(MINILM)}, layer=1)") as service:
+        log = service.log.read_text(encoding="utf-8")
+    assert set(re.findall(r"OMP_WAIT_POLICY ?= ?'(\w+)'", log)) == {"PASSIVE"}
+    assert set(re.findall(r"GOMP_SPINCOUNT = '(\w+)'", log)) <= {"0"}
+
+
 def test_a_port_in_use_is_a_clear_error(live, cli, monkeypatch):
     monkeypatch.setattr("qmds_eval.service.server.log_as_json", lambda: None)
+    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")  # So that the command's own is undone.
     status, _, error = cli("serve", "--port", port_of(live))
     assert (status, "Cannot listen on 127.0.0.1" in error) == (3, True)
