@@ -46,6 +46,16 @@ def bit_length(_context: Any, word: Any) -> Any:
     return numba.int64(numba.uint64), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def bit_count(_context: Any, word: Any) -> Any:
+    """Inside a kernel, `int.bit_count` of an unsigned 64-bit word."""
+
+    def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.uint64), generate
+
+
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Explains the one pause that a new installation makes."""
 

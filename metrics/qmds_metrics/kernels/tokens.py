@@ -4,14 +4,16 @@ import numpy as np
 
 from qmds_metrics.arrays import Integers
 from qmds_metrics.kernels.hashing import mix_bits, table_size
-from qmds_metrics.kernels.jit import kernel, leaf
+from qmds_metrics.kernels.jit import bit_count, inlined, kernel, leaf
 
 # A character's role: between words, part of a word, or a word by itself.
 GAP, PART, ALONE = 0, 1, 2
 # BLEU's and chrF++'s roles that depend on the neighbours. The `resolve_` kernels replace them.
 DIGIT, POINT, HYPHEN, PUNCTUATION = range(3, 7)
 
-_ONE, _BYTE, _HASHED = np.uint64(1), np.uint64(8), np.uint64(1 << 63)
+_ASCII = 128
+_ZERO, _ONE, _BYTE, _LAST_BIT, _HASHED = map(np.uint64, (0, 1, 8, 63, 1 << 63))
+_PACKED_LETTERS = np.uint64(7)
 _HASH_PRIME = np.uint64(0xD6E8FEB86659FD93)
 
 
@@ -25,25 +27,61 @@ def look_up(table: Integers, keys: Integers) -> Integers:
 
 
 @kernel
+def find_non_ascii(characters: Integers) -> Integers:
+    """Return the distinct code points beyond ASCII."""
+    bits = np.zeros((len(characters) + 63) // 64, np.uint32)
+    highest = 0
+    for block in range(len(bits)):
+        joined = np.uint32(0)
+        for position in _positions(block, len(characters)):
+            joined |= characters[position]
+        bits[block], highest = joined, highest | joined
+    seen = np.zeros(highest + 1, np.bool_)
+    for block in range(len(bits)):
+        if bits[block] >= _ASCII:
+            for position in _positions(block, len(characters)):
+                seen[characters[position]] = True
+    return np.flatnonzero(seen[_ASCII:]) + _ASCII
+
+
+@kernel
 def find_words(roles: Integers) -> tuple[Integers, Integers]:
     """Return where each word begins and ends. The last character must be a gap."""
-    # Counting first keeps the arrays small, and fresh memory costs more than this pass does.
-    most = 2
-    for position in range(1, len(roles)):
-        role = roles[position]
-        most += (role != GAP) & ((role != PART) | (roles[position - 1] != PART))
-    begins, ends = np.empty(most, np.uint32), np.empty(most, np.uint32)
-    begun = ended = np.uint64(0)
-    previous = GAP
-    # Every step writes, but only a boundary advances. That avoids a mispredicted branch per word.
-    for position in range(len(roles)):
-        role = roles[position]
-        boundary = (role != PART) | (previous != PART)
-        begins[begun] = ends[ended] = position
-        begun += np.uint64(boundary & (role != GAP))
-        ended += np.uint64(boundary & (previous != GAP))
-        previous = role
-    return begins[:begun], ends[:ended]
+    # A bit for each character, as in simdjson: that avoids a mispredicted branch for each word.
+    begins, ends = np.empty((2, (len(roles) + 63) // 64), np.uint64)
+    last_part = last_in_word = _ZERO
+    for block in range(len(begins)):
+        parts = in_words = _ZERO
+        for position in _positions(block, len(roles)):
+            place = position & _LAST_BIT
+            parts |= np.uint64(roles[position] == PART) << place
+            in_words |= np.uint64(roles[position] != GAP) << place
+        boundaries = ~(parts & (parts << _ONE | last_part))
+        begins[block] = boundaries & in_words
+        ends[block] = boundaries & (in_words << _ONE | last_in_word)
+        last_part, last_in_word = parts >> _LAST_BIT, in_words >> _LAST_BIT
+    return _set_bits(begins), _set_bits(ends)
+
+
+@inlined
+def _positions(block: int, length: int) -> range:
+    """Return a block of 64 positions. Unsigned ones let the compiler vectorize a loop."""
+    return range(np.uint64(64 * block), np.uint64(min(64 * block + 64, length)))
+
+
+@inlined
+def _set_bits(blocks: Integers) -> Integers:
+    """Return the positions of the bits that are 1."""
+    total = 0
+    for bits in blocks:
+        total += bit_count(bits)
+    positions, found = np.empty(total, np.uint32), _ZERO
+    for block, bits in enumerate(blocks):
+        while bits:
+            positions[found] = 64 * block + bit_count(~bits & (bits - _ONE))
+            found += _ONE
+            bits &= bits - _ONE
+    return positions
 
 
 @kernel
@@ -60,7 +98,8 @@ def number_words(
     table = np.zeros(table_size(len(begins) // 2 + 1), np.uint32)
     mask, distinct = np.uint64(len(table) - 1), 0
     for word in range(len(begins)):
-        key = _key(characters, begins[word], ends[word])
+        begin, end = begins[word], ends[word]
+        key = _short_key(characters, begin, end) or _key(characters, begin, end)
         slot = mix_bits(key) & mask
         while table[slot]:
             known = table[slot] - _ONE
@@ -87,6 +126,23 @@ def _key(characters: Integers, begin: int, end: int) -> np.uint64:
         packed, hashed = packed << _BYTE | character, (hashed ^ character) * _HASH_PRIME
         widest |= character
     return packed if (end - begin < 8) & (widest < 256) else hashed | _HASHED
+
+
+@leaf
+def _short_key(characters: Integers, begin: int, end: int) -> np.uint64:
+    """Return `_key` for most short words, and otherwise 0.
+
+    It always reads seven characters, since a loop of the word's own length is mispredicted.
+    """
+    length = np.uint64(end - begin)
+    if length > _PACKED_LETTERS or end < _PACKED_LETTERS:
+        return _ZERO
+    packed = widest = _ZERO
+    for offset in range(_PACKED_LETTERS):
+        character = np.uint64(characters[end - _PACKED_LETTERS + offset])
+        packed, widest = packed << _BYTE | character, widest | character
+    top = _ONE << _BYTE * length
+    return packed & (top - _ONE) | top if widest < 256 else _ZERO
 
 
 @leaf

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from qmds_metrics.arrays import Integers
-from qmds_metrics.kernels.tokens import look_up
+from qmds_metrics.kernels.tokens import find_non_ascii, look_up
 
 _ASCII = 128
 _CODE_POINTS = 0x110000
@@ -31,13 +31,10 @@ class Strings:
     def of(cls, texts: Sequence[str]) -> "Strings":
         """Pack texts."""
         joined = "\n".join([*texts, ""])
-        # UTF-16 is much the quicker to encode, and holds code points unless one needs two units.
-        units: Integers = np.frombuffer(joined.encode("utf-16-le", "surrogatepass"), "<u2")
-        if len(units) != len(joined):
-            units = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
-        characters = units.astype(np.uint32)
+        # NumPy holds text as code points, and widens it faster than any codec does.
+        characters = np.array([joined]).view(np.uint32)[: len(joined)]
         starts = np.fromiter(chain((-1,), map(len, texts)), np.int64, len(texts) + 1)
-        non_ascii = () if joined.isascii() else set(units[units >= _ASCII].tolist())
+        non_ascii = () if joined.isascii() else find_non_ascii(characters).tolist()
         return cls(characters, (starts + 1).cumsum(), frozenset(map(chr, non_ascii)))
 
     def __len__(self) -> int:
