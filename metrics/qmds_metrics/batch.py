@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import chain, compress, count
+from itertools import chain, compress, count, repeat
+from operator import is_
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,6 +15,9 @@ from qmds_metrics.example import ContentUnit, Example, Unreadable, describe_row,
 from qmds_metrics.text.normalization import Form, are_normalized, normalize
 
 T = TypeVar("T")
+
+Columns = dict[str, Sequence[Any]]
+"""Some rows, by the fields of `Example`. A field that is left out has its default."""
 
 
 class RowWarning(NamedTuple):
@@ -100,12 +104,20 @@ class Batch:
     @classmethod
     def of(cls, examples: Iterable[Example]) -> "Batch":
         """Turn rows into columns. Every row must have a summary."""
-        rows = list(examples)
-        batch = cls(*([getattr(row, name) for row in rows] for name in _ROW_FIELDS))
-        for row, example in enumerate(rows):
-            if example.summary is None:
-                example.require("summary")
-                raise batch.lacks(row, "summary", "there is no summary to score")
+        return cls.joined([columns_of(list(examples))])
+
+    @classmethod
+    def joined(cls, blocks: Sequence[Columns]) -> "Batch":
+        """Put blocks of rows end to end. Every row must have a summary."""
+        columns: list[list[Any]] = [[] for _ in _ROW_FIELDS]
+        blank = Example(id="")
+        for block in blocks:
+            for column, name in zip(columns, _ROW_FIELDS, strict=True):
+                column += block.get(name) or [getattr(blank, name)] * len(block["id"])
+        batch = cls(*columns)
+        for row in compress(count(), map(is_, batch.summaries, repeat(None))):
+            require_readable(batch.unreadable[row], ["summary"])
+            raise batch.lacks(row, "summary", "there is no summary to score")
         return batch
 
     def __len__(self) -> int:
@@ -169,13 +181,14 @@ class Batch:
     def pairs(self) -> Pairs:
         """The summaries and references, with each distinct text listed once."""
         texts = [*self.summaries, *chain.from_iterable(self.references)]
-        index = dict(zip(dict.fromkeys(texts), count()))
-        found = np.fromiter(map(index.__getitem__, texts), np.int64, len(texts))
+        distinct = list(dict.fromkeys(texts))
+        found = np.arange(len(texts))
+        if len(distinct) < len(texts):
+            index = dict(zip(distinct, count()))
+            found = np.fromiter(map(index.__getitem__, texts), np.int64, len(texts))
         counts = np.fromiter(chain((0,), map(len, self.references)), np.int64)
         summaries, references = found[: len(self)], found[len(self) :]
-        return Pairs(
-            list(index), summaries, references, counts.cumsum(), summaries.repeat(counts[1:])
-        )
+        return Pairs(distinct, summaries, references, counts.cumsum(), summaries.repeat(counts[1:]))
 
     def warn(self, row: int, code: str, message: str, detail: str = "") -> None:
         """Flag a row.
@@ -221,6 +234,11 @@ class Batch:
     def _only_system_lacks(self, row: int, field: str) -> bool:
         having = set(compress(self.systems, getattr(self, field)))
         return bool(having) and self.systems[row] not in having
+
+
+def columns_of(rows: Sequence[Example]) -> Columns:
+    """Turn rows into columns."""
+    return {name: [getattr(row, name) for row in rows] for name in _ROW_FIELDS}
 
 
 _COLUMNS = tuple(column.name for column in fields(Batch))

@@ -5,12 +5,16 @@ import zlib
 from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Iterable, Iterator
-from typing import Protocol
+from itertools import chain
+from typing import NamedTuple, Protocol, TypeVar
 
 from qmds_eval.common.text import abridge
 from qmds_eval.common.warnings import ScoreWarning
+from qmds_metrics.batch import Columns
 from qmds_metrics.errors import InputError
 from qmds_metrics.example import Example
+
+T = TypeVar("T")
 
 _LOGGER = logging.getLogger("qmds_eval")
 
@@ -47,6 +51,20 @@ def log_warning(code: str, message: str, detail: str = "", ids: Iterable[str] = 
     _LOGGER.warning("warning: %s", *warnings)
 
 
+class Block(NamedTuple):
+    """A few rows, and the number of characters in their summaries, references and documents."""
+
+    columns: Columns
+    characters: int
+
+    @classmethod
+    def of(cls, columns: Columns) -> "Block":
+        """Count the characters."""
+        groups = chain(columns.get("references", ()), columns.get("documents", ()))
+        texts = chain(filter(None, columns.get("summary", ())), *groups)
+        return cls(columns, sum(map(len, texts)))
+
+
 class Rows(ABC):
     """Rows that can be iterated more than once.
 
@@ -69,8 +87,15 @@ class Rows(ABC):
         """Return these rows as the function of this name describes."""
         return self
 
+    def blocks(self, max_rows: int) -> Iterator[Block] | None:
+        """Start a pass that gives a few rows at a time, if that is quicker than iterating."""
+        return None
+
     def __iter__(self) -> Iterator[Example]:
-        yield from self.read()
+        return self._logging(self.read())
+
+    def _logging(self, rows: Iterable[T]) -> Iterator[T]:
+        yield from rows
         for warning in self.warnings if self.logs else ():
             _LOGGER.warning("warning: %s", warning)
         self.logs = False

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from itertools import islice
 from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -15,13 +16,17 @@ from qmds_eval.inputs.columns import Choices, find_column
 from qmds_eval.inputs.gold import refuse_gold
 from qmds_eval.inputs.joins import Join
 from qmds_eval.inputs.opening import Opener, Source
-from qmds_eval.inputs.passes import ChangeCheck, Rows, deferring_errors
+from qmds_eval.inputs.passes import Block, ChangeCheck, Rows, deferring_errors
 from qmds_eval.inputs.raters import find_rater_column, merge_raters
-from qmds_eval.inputs.rows import Parts, build_example, read_parts, refuse_unreadable
+from qmds_eval.inputs.records import Record
+from qmds_eval.inputs.rows import Parts, build_example, read_columns, read_parts, refuse_unreadable
+from qmds_metrics.batch import Columns, columns_of
 from qmds_metrics.errors import InputError, unknown
 from qmds_metrics.example import DEFAULT_SYSTEM, Example, describe_row
 
 T = TypeVar("T")
+
+_BLOCK_CHARACTERS = 200_000
 
 FAILED_REQUESTS = {
     "skip": "Requests that failed were left out",
@@ -38,10 +43,22 @@ class Pass(NamedTuple):
     system: str
     prefix: str = ""
 
+    @property
+    def rater(self) -> str | None:
+        """The column that names a row's rater."""
+        return find_rater_column(list(map(str, self.source.first.values)), self.choices)
+
+    @property
+    def has_independent_rows(self) -> bool:
+        """Whether each record is an example, whatever the other records and passes hold."""
+        rows: Iterator[Parts] = iter(())
+        may_be_gold = refuse_gold(rows, self.source, self.choices) is not rows
+        return not (self.rater or may_be_gold or self.source.may_change)
+
     def rows(self) -> Iterator[Parts]:
         """Yield a row for each summary."""
-        rater = find_rater_column(list(map(str, self.source.first.values)), self.choices)
-        return merge_raters(self._read(), rater) if rater else self._read()
+        rows = self.read(self.source.records())
+        return merge_raters(rows, rater) if (rater := self.rater) else rows
 
     def count_summaries(self) -> int:
         """Count the rows of the first system, without any blank lines at the end."""
@@ -50,9 +67,10 @@ class Pass(NamedTuple):
             systems.pop()
         return sum(system == systems[0][0] for system, _ in systems)
 
-    def _read(self) -> Iterator[Parts]:
-        source, choices, system, prefix = self
-        for origin, values in source.records():
+    def read(self, records: Iterable[Record]) -> Iterator[Parts]:
+        """Yield a row for each of some records."""
+        _, choices, system, prefix = self
+        for origin, values in records:
             parts = read_parts(values, origin, choices)
             if "system" not in parts:
                 parts["system"] = system
@@ -94,6 +112,13 @@ class Examples(Rows):
         _require_systems(self._systems or (), seen)
 
     @override
+    def blocks(self, max_rows: int) -> Iterator[Block] | None:
+        is_whole = not self._joins and self._systems is None
+        if is_whole and all(each.has_independent_rows for each, _ in self._passes):
+            return self._logging(self._blocks(max_rows))
+        return None
+
+    @override
     def deferring_errors(self) -> Rows:
         rows = copy(self)
         rows._defers_errors = True
@@ -108,11 +133,36 @@ class Examples(Rows):
             if (ids := each.unused_ids())
         ]
 
+    def _blocks(self, max_rows: int) -> Iterator[Block]:
+        counts: Counter[str] = Counter()
+        for each, _ in self._passes:
+            records, size = each.source.records(), 1
+            for first in records:
+                taken = [first]
+                try:
+                    taken.extend(islice(records, size - 1))
+                finally:  # An error in the rows before a broken record comes first.
+                    block = Block.of(self._columns(each, taken, counts))
+                yield block
+                # Long rows go in smaller blocks, which bounds the memory.
+                fitting = size * _BLOCK_CHARACTERS // (block.characters + 1)
+                size = max(1, min(fitting, 2 * size, max_rows))
+
+    def _columns(self, each: Pass, records: list[Record], counts: Counter[str]) -> Columns:
+        origins, rows = zip(*records, strict=True)
+        columns = None if each.prefix else read_columns(rows, each.choices)
+        if columns is None:
+            return columns_of(list(self._finished(each.read(records), counts)))
+        columns = {"system": [each.system] * len(rows), "origin": origins} | columns
+        if "id" not in columns:
+            columns["id"] = [_next_number(system, counts) for system in columns["system"]]
+            columns["numbered"] = [True] * len(rows)
+        return columns
+
     def _finished(self, rows: Iterator[Parts], counts: Counter[str]) -> Iterator[Example]:
         for parts in rows:
             if "id" not in parts:
-                counts[parts["system"]] += 1
-                parts["id"], parts["numbered"] = str(counts[parts["system"]]), True
+                parts["id"], parts["numbered"] = _next_number(parts["system"], counts), True
             if "failed" in parts and not self._keeps_failed(parts):
                 continue
             if "unreadable" in parts and not self._defers_errors:
@@ -163,6 +213,11 @@ class OfSystems(Rows):
             for each in reader_warnings(self._examples)
             if not each.systems or not set(each.systems).isdisjoint(self._systems)
         ]
+
+
+def _next_number(system: str, counts: Counter[str]) -> str:
+    counts[system] += 1
+    return str(counts[system])
 
 
 def _of_systems(

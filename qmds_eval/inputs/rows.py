@@ -1,14 +1,16 @@
 """Converts between a row (a mapping of column names to values) and an `Example`."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import chain, zip_longest
+from operator import itemgetter
 from typing import Any
 
 from qmds_eval.inputs import texts, values
 from qmds_eval.inputs.columns import RESERVED, Choices, find_column, is_output_name, layout, role_of
+from qmds_metrics.batch import Columns
 from qmds_metrics.errors import InputError
 from qmds_metrics.example import DEFAULT_SYSTEM, ContentUnit, Example, describe_row
 
@@ -125,6 +127,27 @@ def read_parts(row: Row, origin: str, choices: Choices = (), only: str | None = 
     for part, cause in ambiguous:
         _note_error(parts, part, cause)
     return parts
+
+
+def read_columns(rows: Sequence[Row], choices: Choices) -> Columns | None:
+    """Convert rows as `read_parts` does, but a column at a time, which is much quicker.
+
+    Return `None` if they must be read one by one: if their columns differ, if anything is broken,
+    or if they have failed requests or labelled documents.
+    """
+    names, *others = set(map(tuple, rows))
+    columns: Columns = {}
+    try:
+        plan, ambiguous = _plan(names, choices, None)
+        if others or ambiguous or any(step[1] in ("failed", "unreadable") for step in plan):
+            return None
+        for column, part, convert, merge in plan:
+            cells = map(convert, map(itemgetter(column), rows))
+            columns[part] = list(map(merge, columns[part], cells) if merge else cells)
+    except InputError:
+        return None
+    is_labelled = texts.Document in map(type, chain.from_iterable(columns.get("documents", ())))
+    return None if is_labelled else columns
 
 
 def _note_error(parts: Parts, part: str, cause: str) -> None:

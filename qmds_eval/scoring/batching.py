@@ -1,15 +1,17 @@
 """Cuts a stream of rows into windows, which fit in memory, and windows into workers' batches."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
-from qmds_metrics.batch import Batch
+from qmds_eval.inputs.passes import Block, Rows
+from qmds_metrics.batch import Batch, Columns
 from qmds_metrics.example import Example
 
 WINDOW_ROWS = 16_384
 WINDOW_CHARACTERS = 32_000_000
+_BLOCK_ROWS = 256
 
 # A batch should stay in the processor's cache, yet be worth handing to a thread.
 _QUICK_BATCH_CHARACTERS = 400_000
@@ -23,7 +25,32 @@ def windows(examples: Iterable[Example]) -> Iterator[Batch]:
     """Group rows in input order. A `Batch` is in memory already and passes through whole."""
     if isinstance(examples, Batch):
         yield examples
-        return
+    elif isinstance(examples, Rows) and (blocks := examples.blocks(min(_BLOCK_ROWS, WINDOW_ROWS))):
+        yield from _windows_of_blocks(blocks)
+    else:
+        yield from _windows_of_rows(examples)
+
+
+def share_of_window(batch: Batch) -> float:
+    """Return how much of a window a batch fills, by its rows or by its characters."""
+    texts = chain(batch.summaries, *batch.references, *filter(None, batch.documents))
+    return max(len(batch) / WINDOW_ROWS, sum(map(len, texts)) / WINDOW_CHARACTERS)
+
+
+def _windows_of_blocks(blocks: Iterable[Block]) -> Iterator[Batch]:
+    held: list[Columns] = []
+    rows = characters = 0
+    for block, size in blocks:
+        held.append(block)
+        rows, characters = rows + len(block["id"]), characters + size
+        if rows >= WINDOW_ROWS or characters >= WINDOW_CHARACTERS:
+            yield Batch.joined(held)
+            held, rows, characters = [], 0, 0
+    if held:
+        yield Batch.joined(held)
+
+
+def _windows_of_rows(examples: Iterable[Example]) -> Iterator[Batch]:
     rows: list[Example] = []
     characters = 0
     for example in examples:

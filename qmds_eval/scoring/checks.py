@@ -72,10 +72,10 @@ class InputCheck:
         return gather(self._notes, self.ids, self.systems) + unequal_ids(self.ids, self.systems)
 
     def _check_ids(self, window: Batch) -> None:
-        if len(set(window.systems)) == 1 and window.systems[0] not in self._ids_by_system:
-            distinct = set(window.ids)
-            if len(distinct) == len(window):
-                self._ids_by_system[window.systems[0]] = distinct
+        if len(set(window.systems)) == 1:
+            seen, distinct = self._ids_by_system.setdefault(window.systems[0], set()), {*window.ids}
+            if len(distinct) == len(window) and seen.isdisjoint(distinct):
+                seen |= distinct
                 return
         for row, (system, row_id) in enumerate(zip(window.systems, window.ids, strict=True)):
             seen = self._ids_by_system.setdefault(system, set())

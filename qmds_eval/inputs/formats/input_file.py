@@ -11,10 +11,10 @@ import tempfile
 import threading
 import weakref
 import zlib
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
-from itertools import chain
 from pathlib import Path, PurePath
 from typing import IO, Any, TextIO, cast
 
@@ -95,6 +95,8 @@ class InputFile:
         with self._explaining_errors(), self._open() as file:
             zipped = file.peek(2).startswith(b"\x1f\x8b")
             yield cast("IO[bytes]", gzip.GzipFile(fileobj=file)) if zipped else file
+            if not self._copy:
+                self._require_unchanged()
 
     @contextmanager
     def open_text(self, newline: str = "") -> Iterator[TextIO]:
@@ -131,14 +133,15 @@ class InputFile:
     def _open(self) -> io.BufferedReader:
         if self._copy:
             return io.BufferedReader(_CopyReader(self._copy))
-        file = self._path.open("rb")
-        status = os.fstat(file.fileno())
+        self._require_unchanged()
+        return self._path.open("rb")
+
+    def _require_unchanged(self) -> None:
+        status = self._path.stat()
         stamp = (status.st_size, status.st_mtime_ns)
         self._first_stamp = self._first_stamp or stamp
         if stamp != self._first_stamp:
-            file.close()
             raise changed(self.name)
-        return file
 
     def _chunks(self) -> Iterator[bytes]:
         with self.open_bytes() as file:
@@ -179,10 +182,10 @@ def _find_encoding(
     stated = stated or (encoding and _checked_name(encoding))
     if not stated and b"\0" in head and not (stated := _detect(head, _UTF_FORMS)):
         raise InputError(f"{name}: this is not text, nor a gzip, xlsx or Parquet file.")
-    line = _first_bad_line(chunks(), stated or "utf-8")
+    line = _first_bad_line(chunks, stated or "utf-8")
     if line is None:
         return stated or "utf-8"
-    if stated or not _is_western(chunks()) or _first_bad_line(chunks(), "cp1252"):
+    if stated or not _is_western(chunks()) or _first_bad_line(chunks, "cp1252"):
         raise InputError(
             f"{name}:{line}: the text is not valid {stated or 'UTF-8'}. "
             "Save it as UTF-8, or name its encoding with --encoding."
@@ -220,17 +223,18 @@ def _checked_name(encoding: str) -> str:
     return encoding
 
 
-def _first_bad_line(chunks: Iterable[bytes], encoding: str) -> int | None:
-    decoder = codecs.getincrementaldecoder(encoding)()
+def _first_bad_line(chunks: Callable[[], Iterator[bytes]], encoding: str) -> int | None:
+    with suppress(UnicodeError):  # Counting lines takes longer than decoding, and is rarely needed.
+        deque(codecs.iterdecode(chunks(), encoding), maxlen=0)
+        return None
     line = 1
-    for chunk in chain(chunks, [b""]):
-        try:
-            line += decoder.decode(chunk, final=not chunk).count("\n")
-        except UnicodeDecodeError as error:
-            return line + error.object[: error.start].count(b"\n")
-        except UnicodeError:
-            return line
-    return None
+    try:
+        for text in codecs.iterdecode(chunks(), encoding):
+            line += text.count("\n")
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object[: error.start].count(b"\n")
+    return line
 
 
 class _PipeCopy:

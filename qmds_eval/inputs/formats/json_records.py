@@ -4,8 +4,11 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, TextIO
+
+from jiter import from_json
 
 from qmds_eval.inputs.columns import BARE_TEXT, role_of
 from qmds_eval.inputs.formats.input_file import MAX_ROW_CHARACTERS, InputFile
@@ -15,7 +18,7 @@ from qmds_eval.inputs.tools.catalog import rows_in
 from qmds_eval.inputs.values import to_list
 from qmds_metrics.errors import InputError
 
-_CHUNK_CHARACTERS = 1 << 18
+_CHUNK_CHARACTERS = 1 << 16
 _LONGEST_TOKEN = 16  # Other than a string or a number: -Infinity, or a pair of \u escapes.
 # What may stand between values: space, comment lines, and the fences of text copied from a chat.
 _GAP = r"(?:\s|(?:```|//|#)[^\r\n]*+)*+"
@@ -47,9 +50,8 @@ def read_json(
                 yield from object_records(table, name, is_column)
                 return
             found = chain(first, found)
-        name = file.name
         for origin, value in found:
-            yield Record(name + origin, value if type(value) is dict else {BARE_TEXT: value})
+            yield Record(origin, value if type(value) is dict else {BARE_TEXT: value})
 
 
 def object_records(table: Mapping[Any, Any], name: str, is_column: IsColumn) -> Iterator[Record]:
@@ -124,8 +126,12 @@ class _Stream:
 
     def values(self) -> Iterator[tuple[str, Any]]:
         """Yield every value at the top level, with its place."""
+        name, line = self._file.name, 0
         while self._peek():
-            yield f":{self._line}", self._value()
+            starts_line, line = self._line > line, self._line
+            found = (starts_line and self._whole_lines()) or [self._value()]
+            for number, value in enumerate(found, line):
+                yield f"{name}:{number}", value
 
     def array_items(self) -> Iterator[tuple[str, Any]]:
         """Yield the items of the array that is the whole file, with their places."""
@@ -133,7 +139,7 @@ class _Stream:
         number = 0
         while self._peek() != "]":
             number += 1
-            yield f":{self._line}, row {number}", self._value()
+            yield f"{self._file.name}:{self._line}, row {number}", self._value()
             if self._peek() != "]":
                 self._expect(",")
         self._expect("]")
@@ -165,6 +171,22 @@ class _Stream:
             raise self._error(f"expected {token!r}" if found else "the file ends before its ]")
         self._position += 1
 
+    def _whole_lines(self) -> list[Any]:
+        """Decode the buffer's next lines for as long as each is one value.
+
+        jiter is the faster parser. Whatever it refuses is left to `_value`, which takes more,
+        such as a value on several lines, and words the errors.
+        """
+        buffer, start, found = self._buffer, self._position, []
+        with suppress(ValueError):
+            while (end := buffer.find(self._line_end, start)) >= 0:
+                line = buffer[start:end].encode()
+                found.append(from_json(line, cache_mode="keys", catch_duplicate_keys=True))
+                start = end + 1
+        self._line += len(found)
+        self._position = self._counted = start
+        return found
+
     def _value(self) -> Any:
         while True:
             try:
@@ -192,6 +214,7 @@ class _Stream:
             raise self._file.row_too_long(self._line)
         # Doubling keeps the work on a long value linear in its length.
         more = self._text.read(max(_CHUNK_CHARACTERS, len(kept)))
+        more += self._text.readline(_CHUNK_CHARACTERS)  # A row that is cut short is decoded twice.
         self._buffer, self._position, self._counted = kept + more, 0, 0
         return bool(more)
 
