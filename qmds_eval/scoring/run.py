@@ -1,9 +1,11 @@
 """Runs metrics over rows: check, fit, measure, collect."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, islice, takewhile
+from time import monotonic
 
 import numpy as np
 
@@ -24,6 +26,10 @@ from qmds_metrics.metric import Measurement, Metric, mean_scores
 
 Progress = Callable[[int, int], None]
 """Called with the work done so far and the work in all, in rows times metrics."""
+Split = Callable[[Batch], list[Sequence[int]]]
+
+# The first pass shows no progress, and a bad row may still lie ahead, so it scores only this long.
+_FIRST_PASS_SECONDS = 30
 
 
 def run(
@@ -42,15 +48,22 @@ def run(
 
     `show` gets a long run's estimates of the time left.
     """
-    started = Run(examples, metrics, strict=strict, accept=accept, progress=progress)
-    started.measure(
-        workers if isinstance(workers, Workers) else Workers(workers), batch_size, cache, show
-    )
+    early = None
+    if not isinstance(workers, Workers):
+        workers = Workers(workers)
+        if not any(metric.slow or type(metric).fit is not Metric.fit for metric in metrics):
+            early = workers, batch_size
+    started = Run(examples, metrics, strict=strict, accept=accept, progress=progress, early=early)
+    started.measure(workers, batch_size, cache, show)
     return started.result()
 
 
 class Run:
-    """Checked rows and fitted metrics, and what has been measured of them so far."""
+    """Checked rows and fitted metrics, and what has been measured of them so far.
+
+    With `early`, the workers and the batch size, the pass that checks the rows measures them too,
+    which spares a second pass. That suits only metrics that are quick and need no fitting.
+    """
 
     def __init__(
         self,
@@ -60,24 +73,65 @@ class Run:
         strict: bool = False,
         accept: Sequence[str] = (),
         progress: Progress | None = None,
+        early: tuple[Workers, int | None] | None = None,
     ) -> None:
-        keyed = _by_key(metrics)
+        self.metrics = _by_key(metrics)
         self._examples, self._progress = examples, progress
         self._strict, self._accept = strict, accept
         self._check = InputCheck(metrics)
-        self._corpus = _checked_corpus(examples, self._check)
-        self._warnings = reader_warnings(examples) + self._check.warnings()
-        if strict:
-            refuse_warnings(self._warnings, accept)
-        self.metrics = {key: metric.fit(self._corpus) for key, metric in keyed.items()}
-        rows = len(self._check.ids)
-        self._collectors = {key: _Collector(metric, rows) for key, metric in self.metrics.items()}
-        self._done, self._total = 0, rows * len(keyed)
+        self._collectors: dict[str, _Collector] = {}
+        self._done = self._total = 0
+
+        checked = self._checked_windows()
+        first = list(islice(checked, 2))
+        only = [] if first[1:] else first
+        if early and not only:
+            # An exhausted iterator lets go of its list, and so of those windows.
+            checked, first = chain(iter(first), checked), []
+            self._measure_early(checked, *early)
+        deque(checked, maxlen=0)
+        ids = self._check.ids
+        self._corpus = Corpus(lambda: only or _read_again(examples, ids))
+        if not self._collectors:
+            self._use({key: metric.fit(self._corpus) for key, metric in self.metrics.items()})
+        self._first_row = self._done // len(self.metrics)
+        self._total = len(ids) * len(self.metrics)
+        if progress and self._done:
+            progress(self._done, self._total)
+
+    def _checked_windows(self) -> Iterator[Batch]:
+        """Make the first pass, which raises every error that is the input's alone."""
+        yield from map(self._check.add, windows(self._examples))
+        if not self._check.ids:
+            raise InputError("There are no rows to score.")
+        self._warnings = reader_warnings(self._examples) + self._check.warnings()
+        if self._strict:
+            refuse_warnings(self._warnings, self._accept)
+
+    def _use(self, fitted: dict[str, Metric]) -> None:
+        self.metrics = fitted
+        self._collectors = {key: _Collector(metric) for key, metric in fitted.items()}
+
+    def _measure_early(self, checked: Iterator[Batch], workers: Workers, size: int | None) -> None:
+        deadline = monotonic() + _FIRST_PASS_SECONDS
+        in_time = takewhile(lambda _: monotonic() < deadline, checked)
+        tasks = _tasks(in_time, self.metrics, partial(workers.split, batch_size=size, slow=False))
+        try:
+            self._use(self.metrics)
+            for metric in self.metrics.values():
+                workers.load(metric)
+            for task, measured in workers.measure(tasks, slow=False):
+                self.collect(task.rows, measured)
+        except Exception:
+            deque(checked, maxlen=0)  # An error in a later row comes before a metric's.
+            raise
 
     def measure(
         self, workers: Workers, batch_size: int | None, cache: bool | PathLike, show: Display | None
     ) -> None:
         """Run the quick metrics, and then the slow ones, which alone are worth caching."""
+        if self._done == self._total:
+            return
         by_speed: dict[bool, dict[str, Metric]] = {False: {}, True: {}}
         for key, metric in self.metrics.items():
             by_speed[metric.slow][key] = metric
@@ -89,7 +143,7 @@ class Run:
                 continue
             split = partial(workers.split, batch_size=batch_size, slow=slow)
             tasks, store = self.tasks(metrics, split), None
-            rows_left = dict.fromkeys(metrics, len(self._check.ids))
+            rows_left = dict.fromkeys(metrics, len(self._check.ids) - self._first_row)
             if slow and cache:
                 from qmds_eval.scoring.cache import ScoreCache
 
@@ -108,26 +162,16 @@ class Run:
                     store.keep(task, measured)
                 self.collect(task.rows, measured)
 
-    def tasks(
-        self, metrics: dict[str, Metric], split: Callable[[Batch], list[Sequence[int]]]
-    ) -> Iterator[Task]:
-        """Yield the work for some of the metrics, cutting each window with `split`."""
-        start = 0
-        for window in self._corpus.batches():
-            for rows in split(window):
-                if isinstance(rows, range):
-                    numbers: Sequence[int] = range(start + rows.start, start + rows.stop)
-                else:
-                    numbers = [start + row for row in rows]
-                yield Task(metrics, window.take(rows), numbers)
-            start += len(window)
+    def tasks(self, metrics: dict[str, Metric], split: Split) -> Iterator[Task]:
+        """Yield the work that is left for some of the metrics, cutting each window with `split`."""
+        return _tasks(self._corpus.batches(), metrics, split, self._first_row)
 
     def collect(self, rows: Sequence[int], measured: Measured) -> None:
         """Take in the measurements of some rows."""
         for key, measurement in measured.items():
-            self._collectors[key].add(rows, measurement)
+            self._collectors[key].add(rows, measurement, len(self._check.ids))
         self._done += len(rows) * len(measured)
-        if self._progress:
+        if self._progress and self._total:
             self._progress(self._done, self._total)
 
     def result(self) -> Result:
@@ -157,14 +201,18 @@ def _by_key(metrics: Sequence[Metric]) -> dict[str, Metric]:
     return keyed
 
 
-def _checked_corpus(examples: Iterable[Example], check: InputCheck) -> Corpus:
-    only: list[Batch] = []
-    for number, window in enumerate(windows(examples)):
-        checked = check.add(window)
-        only = [] if number else [checked]
-    if not check.ids:
-        raise InputError("There are no rows to score.")
-    return Corpus(lambda: only or _read_again(examples, check.ids))
+def _tasks(
+    batches: Iterable[Batch], metrics: dict[str, Metric], split: Split, first_row: int = 0
+) -> Iterator[Task]:
+    start = 0
+    for window in batches:
+        for rows in split(window) if start >= first_row else ():
+            if isinstance(rows, range):
+                numbers: Sequence[int] = range(start + rows.start, start + rows.stop)
+            else:
+                numbers = [start + row for row in rows]
+            yield Task(metrics, window.take(rows), numbers)
+        start += len(window)
 
 
 def _read_again(examples: Iterable[Example], ids: list[str]) -> Iterator[Batch]:
@@ -182,16 +230,15 @@ def _read_again(examples: Iterable[Example], ids: list[str]) -> Iterator[Batch]:
 class _Collector:
     """Puts one metric's measurements in input order."""
 
-    def __init__(self, metric: Metric, rows: int) -> None:
+    def __init__(self, metric: Metric) -> None:
         self._metric = metric
         self._signature = metric.signature
-        self._rows = rows
         self._statistics: Floats = np.empty((0, 0))
         self._notes = Notes()
 
-    def add(self, rows: Sequence[int], measurement: Measurement) -> None:
-        if not self._statistics.size:
-            self._statistics = np.empty((self._rows, measurement.statistics.shape[1]))
+    def add(self, rows: Sequence[int], measurement: Measurement, rows_so_far: int) -> None:
+        if len(self._statistics) < rows_so_far:
+            self._statistics.resize((rows_so_far, measurement.statistics.shape[1]), refcheck=False)
         place = slice(rows.start, rows.stop) if isinstance(rows, range) else list(rows)
         self._statistics[place] = measurement.statistics
         self._notes.include(measurement.notes, rows)

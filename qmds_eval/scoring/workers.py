@@ -7,7 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import NamedTuple
 
-from qmds_eval.scoring.batching import quick_batches, slow_batches
+import numpy as np
+
+from qmds_eval.scoring.batching import quick_batches, share_of_window, slow_batches
 from qmds_metrics.batch import Batch
 from qmds_metrics.metric import Measurement, Metric
 
@@ -15,6 +17,10 @@ Measured = dict[str, Measurement]
 
 # Python notices Ctrl-C only between kernels, and on a row this long one may run for seconds.
 _LONG_ROW_CHARACTERS = 20_000
+
+# glibc returns freed memory to the system until it has seen a block of that size freed (mallopt(3),
+# M_MMAP_THRESHOLD). Without this, page faults on each batch's arrays take a fifth of ROUGE's time.
+np.empty(16 << 20, np.uint8)
 
 
 class Task(NamedTuple):
@@ -70,16 +76,21 @@ class Workers:
         return ((task, task.run()) for task in tasks)
 
     def _in_pool(self, tasks: Iterable[Task]) -> Iterator[Finished]:
-        running: deque[tuple[Task, Future[Measured]]] = deque()
+        running: deque[tuple[Task, Future[Measured], float]] = deque()
+        held = 0.0
         # The pool lives for one call, so none is left behind for a `fork` to break.
         pool, interrupted = ThreadPoolExecutor(self._threads, "qmds-eval"), False
         try:
             for task in tasks:
-                running.append((task, pool.submit(task.run)))
-                if len(running) > 2 * self._threads:
-                    oldest, future = running.popleft()
+                future, share = pool.submit(task.run), share_of_window(task.batch)
+                running.append((task, future, share))
+                held += share
+                # A window's worth of tasks keeps the threads busy while the next one is read.
+                while len(running) > 2 * self._threads and (held > 1 or running[0][1].done()):
+                    oldest, future, share = running.popleft()
+                    held -= share
                     yield oldest, future.result()
-            yield from ((task, future.result()) for task, future in running)
+            yield from ((task, future.result()) for task, future, _ in running)
         except KeyboardInterrupt:
             interrupted = True
             raise
