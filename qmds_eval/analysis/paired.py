@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qmds_eval.report.table import Table, excerpt, number
+from qmds_eval.results.own_scores import OWN_SCORES
 from qmds_eval.results.properties import EXCERPT_CHARACTERS, summary_start
 from qmds_eval.results.result import MetricScores, Result
 from qmds_eval.stats.intervals import Uncertainty
@@ -43,7 +44,11 @@ class Tally(NamedTuple):
 
 
 class Paired:
-    """Scores whose rows are aligned. A score that either side lacks is left out of both."""
+    """Scores whose rows are aligned. A score that either side lacks is left out of both.
+
+    `columns` has the places of the columns to resample, which `sample` and `uncertainty` number
+    from 0. The methods take a column's place among all of the metric's.
+    """
 
     def __init__(
         self,
@@ -51,6 +56,7 @@ class Paired:
         baseline: MetricScores,
         groups: Integers | None,
         resampling: Resampling,
+        columns: Sequence[int] | None = None,
     ) -> None:
         missing = np.isnan(system.statistics) | np.isnan(baseline.statistics)
         self.system, self.baseline = (
@@ -59,7 +65,10 @@ class Paired:
             else side
             for side in (system, baseline)
         )
-        self.sample = PairedSample.between(self.system, self.baseline, groups)
+        self.columns = range(len(system.columns)) if columns is None else columns
+        self.sample = PairedSample.between(
+            self.system, self.baseline, groups, columns, unrelated=system.signature == OWN_SCORES
+        )
         self.uncertainty = Uncertainty(self.sample, resampling, symmetric=True)
 
     def delta(self, column: int) -> float:
@@ -70,7 +79,9 @@ class Paired:
         """Return bounds on the difference, each wrong with probability `tail`."""
         declared, delta = self.system.columns[column], self.delta(column)
         widest = max(declared.high - declared.low, abs(delta))
-        low, high = np.clip(self.uncertainty.bounds(column, delta, tail), -widest, widest).tolist()
+        bounds = self.uncertainty.bounds(self.columns.index(column), delta, tail)
+        # A NaN bound stays NaN, since it comes first.
+        low, high = (min(max(each, -widest), widest) for each in bounds)
         return low, high
 
     def direction(self, column: int) -> int:
@@ -85,7 +96,7 @@ class Paired:
     def tally(self, column: int) -> Tally:
         """Count the wins, ties and losses."""
         gains = self.gains(column)
-        wins, losses = int((gains > 0).sum()), int((gains < 0).sum())
+        wins, losses = int(np.count_nonzero(gains > 0)), int(np.count_nonzero(gains < 0))
         return Tally(wins, int(self.system.counts[column]) - wins - losses, losses)
 
 
@@ -115,7 +126,8 @@ def change_table(title: str, result: Result, changes: Sequence[Change]) -> Table
 
 def gaps(before: Floats, after: Floats) -> Floats:
     """Return each row's later score minus its earlier one; 0 if they differ only by rounding."""
-    return np.where(np.isclose(after, before, rtol=TIE, atol=0), 0.0, after - before)
+    changes = after - before
+    return np.where(np.abs(changes) <= TIE * np.abs(before), 0.0, changes)
 
 
 def largest(sizes: Floats) -> list[int]:

@@ -41,16 +41,16 @@ class Estimate(NamedTuple):
 
 
 def estimate(
-    scores: MetricScores, resampling: Resampling, groups: Integers | None = None
+    scores: MetricScores, places: Sequence[int], resampling: Resampling, groups: Integers | None
 ) -> dict[str, Estimate]:
-    """Estimate each of a metric's columns for one system."""
+    """Estimate, for one system, the metric's columns at some places."""
     # One row has no spread to measure, and the service is asked about one row very often.
     several = len(scores.statistics) > 1
-    uncertainty = Uncertainty(Sample.of(scores, groups), resampling) if several else None
+    uncertainty = Uncertainty(Sample.of(scores, groups, places), resampling) if several else None
     values, counts = scores.values.tolist(), scores.counts.tolist()
     estimates = {}
-    for index, column in enumerate(scores.columns):
-        value, n = values[index], int(counts[index])
+    for index, place in enumerate(places):
+        column, value, n = scores.columns[place], values[place], int(counts[place])
         if uncertainty is None:
             bounds, method, error, units = unbounded(n), STUDENT, 0.0, n
         else:
@@ -115,6 +115,11 @@ class Scoreboard(Outcome):
             if any(column.name in self.columns for column in scores.columns)
         }
 
+    def places(self, scores: MetricScores) -> list[int]:
+        """Return the places of those columns among a metric's."""
+        shown = set(self.columns)
+        return [place for place, column in enumerate(scores.columns) if column.name in shown]
+
     @cached_property
     def groups(self) -> Integers | None:
         """The number of each row's group, if rows are resampled in groups."""
@@ -135,7 +140,7 @@ class Scoreboard(Outcome):
             found: dict[str, Estimate] = {}
             for scores in self.metrics.values():
                 own = scores if len(rows) == len(scores.statistics) else scores.select(rows)
-                found |= estimate(own, self.resampling, groups)
+                found |= estimate(own, self.places(scores), self.resampling, groups)
             estimates[system] = {column: found[column] for column in self.columns}
         return estimates
 

@@ -20,4 +20,7 @@ def abridge(items: Sequence[str], separator: str = ", ") -> str:
 
 def names(given: str | Iterable[str] | None) -> tuple[str, ...]:
     """Accept one name, several or none."""
-    return (given,) if isinstance(given, str) else tuple(dict.fromkeys(given or ()))
+    if given is None:
+        return ()
+    # NumPy's strings would show as np.str_('...') in messages.
+    return tuple(dict.fromkeys(map(str, [given] if isinstance(given, str) else given)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qmds_metrics.arrays import Floats, Integers
+from qmds_metrics.arrays import Floats
 
 Range = tuple[float, float]
 
@@ -15,7 +15,7 @@ _DOMINANT_SHARE = 0.6
 _NEAR_THE_END = 0.025
 _NEAR_IN_REACHES = 3
 _USUAL_MAXIMA = (1.0, 5.0, 10.0, 100.0)
-_FIRST_LOOK = 256
+_FIRST_LOOK = 32
 
 
 def assumed_range(declared: Range, scores: Floats) -> Range | None:
@@ -41,15 +41,15 @@ def is_coarse(scores: Floats, within: Range, *, ends_merge: bool = True) -> bool
         return False
     near = _NEAR_THE_END if ends_merge else 0.0
 
-    def distinct(values: Floats) -> tuple[Floats, Integers]:
-        shares = ((values - low) / (high - low)).round(9)
-        shares[shares < near], shares[shares > 1 - near] = 0, 1
-        return np.unique(shares, return_counts=True)
+    def shares(values: Floats) -> Floats:
+        found = ((values - low) / (high - low)).round(9)
+        found[found < near], found[found > 1 - near] = 0, 1
+        return found
 
     most = min(MOST_DISTINCT, _MOST_DISTINCT_SHARE * len(scores))
-    if len(distinct(scores[:_FIRST_LOOK])[0]) > most:
+    if len(set(shares(scores[:_FIRST_LOOK]).tolist())) > most:
         return False
-    values, counts = distinct(scores)
+    values, counts = np.unique(shares(scores), return_counts=True)
     dominates = counts.max() >= _DOMINANT_SHARE * len(scores)
     return len(values) <= most and bool(dominates or values[0] == 0 or values[-1] == 1)
 

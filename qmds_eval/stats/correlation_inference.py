@@ -4,13 +4,23 @@ The resampling and swapping schemes are those of the nlpstats package.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from typing import Literal, get_args
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache, reduce
+from itertools import islice
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from qmds_eval.stats.levels import Tables, correlate_means, mean_over_inputs
-from qmds_eval.stats.resampling import Resampling, block_sizes, draw_counts, draw_swaps
+from qmds_eval.stats.resampling import (
+    HELD_ELEMENTS,
+    Resampling,
+    block_sizes,
+    draw_counts,
+    draw_swaps,
+    quantile,
+)
 from qmds_eval.stats.sample import magnitudes
 from qmds_eval.stats.significance import TIE, t_tail
 from qmds_metrics.arrays import Flags, Floats, Integers
@@ -21,6 +31,9 @@ OVER: tuple[Over, ...] = get_args(Over)
 CORRELATION_RESAMPLES = 1_000
 
 _SIGNIFICANT = 0.05
+_MOST_FOR_EXACT_KENDALL = 33
+_CACHED_WEIGHTS = 2**18
+_FEWEST_AT_ONCE, _ENOUGH_AT_ONCE = 4, 32
 
 _Draw = Callable[[np.random.Generator, int, int], Floats]
 
@@ -33,7 +46,9 @@ def bootstrap_bounds(
     resampled = np.hstack([tables.weighted(systems, inputs) for systems, inputs in draws])
     levels = [resampling.alpha / 2, 1 - resampling.alpha / 2]
     defined = (each[~np.isnan(each)] for each in resampled)
-    return np.array([np.quantile(each, levels) if len(each) else [np.nan] * 2 for each in defined])
+    return np.array(
+        [[quantile(each, x) if len(each) else np.nan for x in levels] for each in defined]
+    )
 
 
 class MetricPair:
@@ -56,10 +71,11 @@ class MetricPair:
         """Return each coefficient's two-sided p-value, by swapping the two metrics' scores."""
         as_far, total = np.zeros(len(self.deltas)), 0
         for systems, inputs in _draws(draw_swaps, 0.0, self._first, over, resampling, groups):
-            swapped = systems[:, :, None] != inputs[:, None, :]
+            by_system, by_input = (np.ascontiguousarray(x.T, np.bool_) for x in (systems, inputs))
+            swapped = by_system[:, None] != by_input
             deltas = self._mixed(swapped) - self._mixed(~swapped)
-            as_far += len(swapped) - (np.abs(deltas) < np.abs(self.deltas)[:, None] - TIE).sum(1)
-            total += len(swapped)
+            as_far += len(systems) - (np.abs(deltas) < np.abs(self.deltas)[:, None] - TIE).sum(1)
+            total += len(systems)
         return np.where(np.isnan(self.deltas), np.nan, (as_far + 1) / (total + 1))
 
     def williams_p(self) -> list[float]:
@@ -71,30 +87,64 @@ class MetricPair:
         return [_williams(*coefficients, size) for coefficients in zip(*values, strict=True)]
 
     def _mixed(self, swapped: Flags) -> Floats:
-        """Correlate the first metric, with the second's scores in the `swapped` cells."""
+        """Correlate the first metric, with the second's scores in the `swapped` cells.
+
+        `swapped` is by (system, input, resample).
+        """
         first, second = self._first, self._second
         if first.level == "system":
-            own, other = np.nan_to_num(first.tables), np.nan_to_num(second.tables)
-            totals = own.sum(axis=2)[:, None] + np.einsum("rsi,tsi->trs", swapped, other - own)
-            return correlate_means(totals, first.present.sum(axis=1), np.ones(swapped.shape[:2]))
-        cells = np.concatenate([~swapped, swapped], axis=1).astype(np.float64)
+            own, other = (np.where(first.present, side.tables, 0) for side in (first, second))
+            gains = (other - own).transpose(1, 0, 2) @ swapped.astype(np.float64)
+            totals = own.sum(axis=2)[:, None] + gains.transpose(1, 2, 0)
+            return correlate_means(totals, first.present.sum(axis=1), np.ones(totals.shape[1:]))
+        cells = np.concatenate([~swapped, swapped])
         if first.level == "summary":
-            by_input = self._stacked.sets.correlate(cells.transpose(0, 2, 1))
-            return mean_over_inputs(by_input, np.ones(1))
-        return self._stacked.sets.correlate(cells.reshape(len(cells), 1, -1))[..., 0]
+            return mean_over_inputs(self._stacked.sets.correlate(cells.T), np.ones(1))
+        return self._stacked.sets.correlate(
+            cells.reshape(1, -1, cells.shape[2]).transpose(2, 0, 1)
+        )[..., 0]
 
 
 def significant_inputs(tables: Tables) -> Flags:
-    """Say, for each coefficient, on which inputs SciPy finds the correlation significant."""
-    from scipy.stats import kendalltau, pearsonr, spearmanr
+    """Say, for each coefficient, on which inputs the correlation is significant, as SciPy does."""
+    from scipy.special import stdtr
 
-    found = np.zeros(tables.by_input.shape, np.bool_)
-    for column in np.flatnonzero(~np.isnan(tables.by_input[0])):
-        x, y = tables.tables[:, tables.present[:, column], column]
-        found[:, column] = [
-            test(x, y).pvalue <= _SIGNIFICANT for test in (pearsonr, spearmanr, kendalltau)
-        ]
-    return found
+    freedom, linear = tables.present.sum(axis=0) - 2, tables.by_input[:2]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        p_values = 2 * stdtr(freedom, -np.abs(linear) * np.sqrt(freedom / (1 - linear**2)))
+    kendall = [
+        _kendall_p(tau, *tables.tables[:, tables.present[:, column], column])
+        for column, tau in enumerate(tables.by_input[2].tolist())
+    ]
+    return np.vstack([p_values, kendall]) <= _SIGNIFICANT
+
+
+def _kendall_p(tau: float, x: Floats, y: Floats) -> float:
+    """Return the two-sided p-value: exact for a few points without ties, and otherwise normal."""
+    if math.isnan(tau) or (size := len(x)) < 3:
+        return math.nan
+    pairs = math.comb(size, 2)
+    (x2, x3), (y2, y3) = (_tied(side, 2, 3) for side in (x, y))
+    surplus = round(abs(tau) * math.sqrt((pairs - x2) * (pairs - y2)))
+    if not x2 and not y2 and size <= _MOST_FOR_EXACT_KENDALL:
+        return 2 * float(_discordance(size)[: (pairs - surplus) // 2 + 1].sum())
+    triples = math.comb(size, 3)
+    variance = (pairs - x2) * (pairs - y2) / pairs + 2 / 3 * (triples - x3) * (
+        triples - y3
+    ) / triples
+    return math.erfc(surplus / math.sqrt(2 * variance))
+
+
+def _tied(values: Floats, *sizes: int) -> list[int]:
+    """Count the subsets of each size whose values are all equal."""
+    ties = [count for count in Counter(values.tolist()).values() if count > 1]
+    return [sum(math.comb(count, size) for count in ties) for size in sizes]
+
+
+@cache
+def _discordance(size: int) -> Floats:
+    """Return the chance of each number of discordant pairs in a random order of some points."""
+    return reduce(np.convolve, (np.full(each, 1 / each) for each in range(1, size + 1)))
 
 
 def _draws(
@@ -104,25 +154,65 @@ def _draws(
     over: Over,
     resampling: Resampling,
     groups: Integers | None,
-) -> Iterator[tuple[Floats, Floats]]:
-    """Yield blocks of draws for the systems and for the inputs. Those without data get none."""
-    generator = resampling.generator()
+) -> Iterable[tuple[Floats, Floats]]:
+    """Return blocks of draws for the systems and for the inputs. Those without data get none."""
     systems, inputs = tables.present.shape
-    axes = (
-        (over != "inputs", tables.present.any(axis=1), np.arange(systems)),
-        (
-            over != "systems",
-            tables.present.any(axis=0),
+    draws = _Draws(
+        draw,
+        unchanged,
+        resampling.seed,
+        resampling.resamples or CORRELATION_RESAMPLES,
+        _units(np.arange(systems), tables.present.any(axis=1) & (over != "inputs")),
+        _units(
             np.arange(inputs) if groups is None else groups,
+            tables.present.any(axis=0) & (over != "systems"),
         ),
     )
-    for size in block_sizes(resampling.resamples or CORRELATION_RESAMPLES, systems * inputs):
-        blocks = [np.full((size, systems), unchanged), np.full((size, inputs), unchanged)]
-        for block, (drawn, used, units) in zip(blocks, axes, strict=True):
-            if drawn and used.any():
-                distinct, places = np.unique(units[used], return_inverse=True)
-                block[:, used] = draw(generator, size, len(distinct))[:, places]
-        yield blocks[0], blocks[1]
+    return _held(draws) if draws.resamples * (systems + inputs) <= HELD_ELEMENTS else draws.blocks()
+
+
+def _units(labels: Integers, drawn: Flags) -> tuple[int, ...]:
+    """Number the distinct labels of the places that are drawn. The others get -1."""
+    units = np.full(len(labels), -1)
+    units[drawn] = np.unique(labels[drawn], return_inverse=True)[1]
+    return tuple(units.tolist())
+
+
+class _Draws(NamedTuple):
+    """All that the draws depend on, which is the same for most columns, ratings and levels."""
+
+    draw: _Draw
+    unchanged: float
+    seed: int
+    resamples: int
+    systems: tuple[int, ...]
+    inputs: tuple[int, ...]
+
+    def blocks(self) -> Iterator[tuple[Floats, Floats]]:
+        """Yield the draws, a power of two at a time, since that fills the processor's vectors."""
+        generator = np.random.default_rng(self.seed)
+        axes = np.array(self.systems), np.array(self.inputs)
+        cells = len(self.systems) * len(self.inputs)
+        affordable = min(_ENOUGH_AT_ONCE, HELD_ELEMENTS // cells)
+        step = 2 ** int(math.log2(max(_CACHED_WEIGHTS // cells, affordable, _FEWEST_AT_ONCE)))
+        # The two axes take turns with the generator, so these sizes fix what a seed gives.
+        sizes = block_sizes(self.resamples, cells)
+        while some := list(islice(sizes, step)):
+            parts = [[self._along(units, generator, size) for units in axes] for size in some]
+            systems, inputs = map(np.vstack, zip(*parts, strict=True))
+            for start in range(0, len(systems), step):
+                yield systems[start : start + step], inputs[start : start + step]
+
+    def _along(self, units: Integers, generator: np.random.Generator, size: int) -> Floats:
+        block, drawn = np.full((size, len(units)), self.unchanged), units >= 0
+        if drawn.any():
+            block[:, drawn] = self.draw(generator, size, int(units.max()) + 1)[:, units[drawn]]
+        return block
+
+
+@lru_cache(maxsize=2)
+def _held(draws: _Draws) -> Iterable[tuple[Floats, Floats]]:
+    return tuple(draws.blocks())
 
 
 def _standardized(table: Floats) -> Floats:

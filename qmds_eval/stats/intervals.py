@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qmds_eval.stats.bounded import Gaffke, assumed_range, logit_bounds
-from qmds_eval.stats.resampling import Resampling, block_sizes, draw_counts
+from qmds_eval.stats.resampling import Resampling, bootstrap_counts, quantile
 from qmds_eval.stats.sample import LARGE_SAMPLE, Sample, magnitudes
 from qmds_eval.stats.significance import t_quantile, t_tail
 from qmds_metrics.arrays import Floats
@@ -71,7 +71,7 @@ class Uncertainty:
             return gaffke.bounds(tail)
         error = float(self.error[column])
         if error and self._is_resampled(column):
-            below, above = np.quantile(self._pivots[:, column], [tail, 1 - tail]).tolist()
+            below, above = self._quantiles(column, tail)
             found = [value - max(above, 0.0) * error, value - min(below, 0.0) * error]
         else:
             reach = t_quantile(1 - tail, size - 1) * error
@@ -99,8 +99,20 @@ class Uncertainty:
         observed = abs(value) / self.error[column]
         if not self._is_resampled(column):
             return max(2 * t_tail(observed, size - 1), gaffke.p_value() if gaffke else 0.0)
-        beyond = int((np.sign(value) * self._pivots[:, column] >= observed).sum())
-        return min(1.0, 2 * (beyond + 1) / (len(self._pivots) + 1))
+        pivots = self._pivots[column]
+        pivots = np.abs(pivots) if self.symmetric else np.sign(value) * pivots
+        # A pivot that equals the observed one on paper counts, however it was rounded.
+        beyond = np.count_nonzero(pivots >= observed * (1 - 1e-9))
+        return min(1.0, 2 * (int(beyond) + 1) / ((1 + self.symmetric) * len(pivots) + 1))
+
+    def _quantiles(self, column: int, tail: float) -> tuple[float, float]:
+        pivots = self._pivots[column]
+        if not self.symmetric:
+            return quantile(pivots, tail), quantile(pivots, 1 - tail)
+        # Each pivot also stands for its mirror image, so their sizes are the upper half of all.
+        place = (1 - tail) * (2 * len(pivots) - 1) - len(pivots)
+        above = quantile(np.abs(pivots), place / (len(pivots) - 1)) if place >= 0 else 0.0
+        return -above, above
 
     @cached_property
     def _gaffke(self) -> dict[int, Gaffke]:
@@ -130,19 +142,27 @@ class Uncertainty:
 
     @cached_property
     def _pivots(self) -> Floats:
-        """Each resample's distance from the sample's score, in its own standard errors."""
+        """By column, each resample's distance from the sample's score, in its standard errors."""
         sample, (influence, scale) = self.sample, self._influence
-        generator, units = self.resampling.generator(), len(sample.units)
-        least = _LEAST_SHARE_OF_ERROR * np.where(self.error > 0, self.error, np.inf)
+        (units, columns), scale = influence.shape, scale[:, None]
+        resamples = self.resampling.resamples or INTERVAL_RESAMPLES
+        least = _LEAST_SHARE_OF_ERROR * np.where(self.error > 0, self.error, np.inf)[:, None]
+        # With resamples along the rows, NumPy's inner loops are long, here and in the metric.
+        summed = np.vstack([influence.T, influence.T**2])
+        if not sample.weighs_units_alike:
+            summed = np.vstack([summed, sample.units.T])
         blocks = []
-        for size in block_sizes(self.resampling.resamples or INTERVAL_RESAMPLES, units):
-            counts = draw_counts(generator, size, units)
-            squares = counts @ influence**2 - (counts @ influence) ** 2 / units
-            error = scale * np.sqrt(self._jackknife_factor * squares.clip(min=0))
-            distance = np.nan_to_num(sample.score(counts @ sample.units) - sample.value)
+        for counts in bootstrap_counts(self.resampling.seed, resamples, units):
+            sums = summed @ counts.T
+            shift, squares = sums[:columns], sums[columns : 2 * columns]
+            spread = np.maximum(squares - shift**2 / units, 0)
+            error = scale * np.sqrt(self._jackknife_factor[:, None] * spread)
+            if sample.weighs_units_alike:
+                distance = shift * (scale * (1 - 1 / units))
+            else:
+                distance = np.nan_to_num(sample.score(sums[2 * columns :].T) - sample.value).T
             blocks.append(distance / np.maximum(error, least))
-        pivots = np.vstack(blocks)
-        return np.vstack([pivots, -pivots]) if self.symmetric else pivots
+        return np.hstack(blocks)
 
 
 def unbounded(units: int) -> tuple[float, float]:

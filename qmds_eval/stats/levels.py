@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from qmds_eval.stats.coefficients import COEFFICIENTS, Points
+from qmds_eval.stats.coefficients import COEFFICIENTS, Points, Weights, correlate_each
 from qmds_metrics.arrays import Flags, Floats
 
 Level = Literal["system", "summary", "global"]
@@ -52,13 +52,14 @@ class Tables:
     def weighted(self, systems: Floats, inputs: Floats) -> Floats:
         """Correlate once for each row of the weights, which count each system and each input."""
         if self.level == "system":
-            totals = inputs @ np.nan_to_num(self.tables).transpose(0, 2, 1)
+            totals = inputs @ np.where(self.present, self.tables, 0).transpose(0, 2, 1)
             return correlate_means(totals, inputs @ self.present.T, systems)
         if self.level == "summary":
             same = (systems == systems[0]).all()
             return mean_over_inputs(self._each_input(systems[:1] if same else systems), inputs)
-        cells = systems[:, :, None] * inputs[:, None, :]
-        return self.sets.correlate(cells.reshape(len(cells), 1, -1))[..., 0]
+        by_system, by_input = (np.ascontiguousarray(x.T, np.int32) for x in (systems, inputs))
+        cells = (by_system[:, None] * by_input).reshape(1, -1, len(systems))
+        return self.sets.correlate(cells.transpose(2, 0, 1))[..., 0]
 
     @cached_property
     def sets(self) -> "Sets":
@@ -76,33 +77,42 @@ class Sets:
     """Sets of points with two coordinates, or with a third to hold fixed (partial correlation)."""
 
     def __init__(self, coordinates: Floats) -> None:
-        x, y, *fixed = coordinates
-        self._pairs = [Points(x, y), *(Points(side, held) for held in fixed for side in (x, y))]
+        self._pairs = [Points(x, y) for x, y in _sides(coordinates)]
 
-    def correlate(self, weights: Floats) -> Floats:
+    def correlate(self, weights: Floats | Weights | Flags) -> Floats:
         """Return coefficients as `Points.correlate` does."""
-        direct, *indirect = (points.correlate(weights) for points in self._pairs)
-        if not indirect:
-            return direct
-        # What does not vary explains nothing.
-        first, second = map(np.nan_to_num, indirect)
-        left = (1 - first**2) * (1 - second**2)
-        partial: Floats = (direct - first * second) / np.sqrt(np.where(left > 1e-12, left, np.nan))
-        return partial.clip(-1, 1)
+        return _partial(*(points.correlate(weights) for points in self._pairs))
+
+
+def _sides(coordinates: Floats) -> list[tuple[Floats, Floats]]:
+    """Pair the two coordinates with each other, and then each with the one to hold fixed."""
+    x, y, *fixed = coordinates
+    return [(x, y), *((side, held) for held in fixed for side in (x, y))]
+
+
+def _partial(direct: Floats, *indirect: Floats) -> Floats:
+    if not indirect:
+        return direct
+    # What does not vary explains nothing.
+    first, second = map(np.nan_to_num, indirect)
+    left = (1 - first**2) * (1 - second**2)
+    partial: Floats = (direct - first * second) / np.sqrt(np.where(left > 1e-12, left, np.nan))
+    return partial.clip(-1, 1)
 
 
 def correlate_means(totals: Floats, counts: Floats, systems: Floats) -> Floats:
     """Correlate the systems' means. `totals` is by (table, resample, system)."""
     means = totals / np.where(counts > 0, counts, np.nan)
     # Means that are equal on paper must tie, in whatever order they were summed.
-    scales = np.abs(np.nan_to_num(means)).max(axis=(1, 2), keepdims=True)
+    scales = np.fmax.reduce(np.abs(means), axis=(1, 2), keepdims=True)
     means = (means / np.where(scales > 0, scales, 1)).round(_SIGNIFICANT_DIGITS)
-    return Sets(means).correlate(systems[None])[:, 0]
+    return _partial(*(correlate_each(x, y, systems) for x, y in _sides(means)))
 
 
 def mean_over_inputs(values: Floats, inputs: Floats) -> Floats:
     """Average along the last axis with the inputs' weights, leaving out what is undefined."""
-    counts = (inputs * ~np.isnan(values)).sum(axis=-1)
-    totals = (inputs * np.nan_to_num(values)).sum(axis=-1)
+    defined = ~np.isnan(values)
+    counts = (inputs * defined).sum(axis=-1)
+    totals = (inputs * np.where(defined, values, 0)).sum(axis=-1)
     means: Floats = totals / np.where(counts > 0, counts, np.nan)
     return means

@@ -1,13 +1,13 @@
-"""Tests of a paired difference, and Holm's correction for several tests."""
+"""Student's t, tests of a fall in a few rows, and Holm's correction for several tests."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from qmds_eval.stats.bounded import Range
-from qmds_eval.stats.resampling import Resampling, block_sizes, draw_swaps
-from qmds_eval.stats.sample import LARGE_SAMPLE, PairedSample, magnitudes
+from qmds_eval.stats.resampling import Resampling
+from qmds_eval.stats.sample import magnitudes
 from qmds_metrics.arrays import Floats, Integers
 
 TEST_RESAMPLES = 10_000
@@ -36,40 +36,6 @@ def t_tail(value: float, freedom: int) -> float:
     from scipy.special import stdtr
 
     return float(stdtr(freedom, -value))
-
-
-def permutation_p(sample: PairedSample, resampling: Resampling) -> Floats:
-    """Return the chance, were the systems interchangeable, of a difference as far from 0.
-
-    The distribution is symmetric, so this two-sided p-value for each column is twice the
-    one-sided one in the direction observed. It is exact when the swaps are few enough to list.
-    """
-    changed = len(sample.swaps)
-    if changed > LARGE_SAMPLE:
-        effects = sample.effects(sample.swaps)
-        scale = magnitudes(effects)
-        spread = scale * np.linalg.norm(effects / scale, axis=0) / 2
-        scores = np.abs(sample.value) / np.where(spread > 0, spread, np.inf)
-        return np.array([min(1.0, 2 * t_tail(score, changed)) for score in scores])
-
-    resamples = resampling.resamples or TEST_RESAMPLES
-    exact = 2**changed <= resamples
-    swaps = _every_swap(changed) if exact else _random_swaps(resampling, resamples, changed)
-    observed = np.abs(sample.value) * (1 - 1e-9) - TIE * np.abs(sample.side.value)
-    as_far = np.zeros(len(observed))
-    for block in swaps:
-        shuffled = sample.score(sample.totals - block @ sample.swaps)
-        as_far += len(block) - (np.abs(shuffled) < observed).sum(axis=0)
-    return as_far / 2**changed if exact else (as_far + 1) / (resamples + 1)
-
-
-def _every_swap(units: int) -> Iterator[Floats]:
-    yield (np.arange(2**units)[:, None] >> np.arange(units) & 1).astype(np.float64)
-
-
-def _random_swaps(resampling: Resampling, resamples: int, units: int) -> Iterator[Floats]:
-    generator = resampling.generator()
-    return (draw_swaps(generator, size, units) for size in block_sizes(resamples, units))
 
 
 def few_changes_p(

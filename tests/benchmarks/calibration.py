@@ -19,9 +19,9 @@ from qmds_eval.analysis.scoreboard import estimate
 from qmds_eval.results.result import MetricScores, Result
 from qmds_eval.stats.correlation_inference import bootstrap_bounds
 from qmds_eval.stats.levels import Tables
+from qmds_eval.stats.permutation import permutation_p
 from qmds_eval.stats.resampling import Resampling
 from qmds_eval.stats.sample import PairedSample
-from qmds_eval.stats.significance import permutation_p
 from tests.support.data import read_jsonl
 
 SIZES = (20, 100, 1000)
@@ -65,7 +65,7 @@ def intervals(result, _ratings):
             rows = generator.integers(len(result.ids), size=size)
             pairs = generator.integers(len(first), size=size)
             for scores in result.metrics.values():
-                found = estimate(scores.select(rows), settings)
+                found = estimate(scores.select(rows), range(len(scores.columns)), settings, None)
                 sides = (scores.select(first[pairs]), scores.select(second[pairs]))
                 paired = Paired(*sides, None, settings)
                 for index, column in enumerate(each.name for each in scores.columns):
@@ -150,7 +150,7 @@ def alarms(result, _ratings):
             pairs = generator.integers(len(now), size=size)
             sides = (MetricScores("", columns, side[pairs, None]) for side in (now, before))
             sample = PairedSample.between(*sides)
-            (p,) = permutation_p(sample, Resampling(resamples=GATE_RESAMPLES, seed=seed))
+            ((p,),) = permutation_p([sample], Resampling(resamples=GATE_RESAMPLES, seed=seed))
             failures.append(sample.value[0] < 0 and p / 2 <= 0.05)
         shares.append(np.mean(failures))
     show("false alarms: that one rule's test alone", shares)

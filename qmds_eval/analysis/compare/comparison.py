@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from string import ascii_lowercase
 from typing import ClassVar
 
@@ -16,6 +17,7 @@ from qmds_eval.analysis.compare.differences import (
     on_common_examples,
     sliced,
     tested,
+    with_intervals,
 )
 from qmds_eval.analysis.compare.warnings import comparison_warnings
 from qmds_eval.analysis.paired import CHANGES_SHOWN, Change, change_table
@@ -61,16 +63,21 @@ class Comparison(Scoreboard):
         return {key: on_common_examples(each, self.pairings) for key, each in shown.items()}
 
     @cached_property
+    def _tested(self) -> list[list[Difference]]:
+        return tested(self, self.pairings, self.test)
+
+    @cached_property
     def comparisons(self) -> list[Difference]:
         """A difference for each pair and column."""
-        return [each for own in tested(self, self.pairings, self.test) for each in own]
+        return list(chain(*with_intervals(self, self.pairings, self.test, self._tested)))
 
     @cached_property
     def slices(self) -> dict[str, list[Difference]]:
         """For each value of the field `by`, the differences on its rows."""
         slices: dict[str, list[Difference]] = {}
         parts = list(sliced(self.result, self.pairings, self.by)) if self.by else []
-        found = tested(self, [pairing for _, pairing in parts], self.test)
+        pairings = [pairing for _, pairing in parts]
+        found = with_intervals(self, pairings, self.test, tested(self, pairings, self.test))
         for (name, _), differences in zip(parts, found, strict=True):
             slices.setdefault(name, []).extend(differences)
         return slices
@@ -83,7 +90,7 @@ class Comparison(Scoreboard):
     @cached_property
     @override
     def warnings(self) -> list[ScoreWarning]:
-        own = comparison_warnings(self, self.pairings, self.comparisons, self.test)
+        own = comparison_warnings(self, self.pairings, list(chain(*self._tested)), self.test)
         return [*self.result.warnings, *own]
 
     @property
@@ -142,7 +149,7 @@ def _lists_pairs(comparison: Comparison) -> bool:
 def _significance_marks(comparison: Comparison) -> tuple[Marks, dict[str, str], str]:
     """Return the scores' marks, the labels that some systems get, and what the marks mean."""
     systems = list(comparison.result.system_rows)
-    significant = [each for each in comparison.comparisons if each.significant]
+    significant = [each for each in chain(*comparison._tested) if each.significant]
     beaten: dict[tuple[str, str], list[str]] = {}
     directed = {
         name for name, x in comparison.result.columns.items() if x.higher_is_better is not None
@@ -179,7 +186,7 @@ def _marked_systems(comparison: Comparison) -> Table:
 
 
 def _method(comparison: Comparison) -> str:
-    pairs = len(comparison.comparisons) // len(comparison.columns)
+    pairs = len(comparison.pairings)
     corrected = f" after Holm's correction over each column's {pairs:,} pairs" if pairs > 1 else ""
     units = max(each.units for own in comparison.estimates.values() for each in own.values())
     approximate = f", by normal approximation beyond {LARGE_SAMPLE:,} examples"

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,14 +14,16 @@ from qmds_eval.analysis.scoreboard import Scoreboard
 from qmds_eval.results.grouping import describe_ids
 from qmds_eval.results.properties import numbered
 from qmds_eval.results.result import MetricScores, Result
+from qmds_eval.stats.permutation import permutation_p
 from qmds_eval.stats.resampling import MAX_RESAMPLES, Resampling
-from qmds_eval.stats.significance import TEST_RESAMPLES, holm, permutation_p
+from qmds_eval.stats.significance import TEST_RESAMPLES, holm
 from qmds_metrics.arrays import Flags, Integers
 from qmds_metrics.errors import InputError, unknown
 
 Test = Literal["permutation", "bootstrap"]
 
 MAX_SLICES = 200
+_BATCH_STATISTICS = 500_000
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,7 @@ def pair_systems(result: Result, baseline: str | None, *, shared_ids: bool) -> l
         raise InputError(
             f"A paired test needs at least two examples, and the systems share {len(shared)}."
         )
-    rows = {system: np.array([own[each] for each in shared]) for system, own in by_id.items()}
+    rows = {name: np.array([own[x] for x in shared], np.int64) for name, own in by_id.items()}
     pairs = (
         combinations(systems, 2)
         if baseline is None
@@ -144,50 +147,97 @@ def sliced(result: Result, pairings: Sequence[Pairing], by: str) -> Iterator[tup
 
 
 def tested(board: Scoreboard, pairings: Sequence[Pairing], test: Test) -> list[list[Difference]]:
-    """Return each pairing's differences, corrected column by column over all the pairings."""
+    """Return each pairing's differences, corrected column by column over all the pairings.
+
+    The permutation test leaves `low` and `high` as NaN, since a table of many systems has no use
+    for them. `with_intervals` fills them in.
+    """
     testing = replace(board.resampling, resamples=resamples_for(board.resampling, len(pairings)))
-    raw = [_differences(board, pairing, test, testing) for pairing in pairings]
-    columns = [
-        [
-            replace(each, p_adjusted=p, significant=p <= testing.alpha)
-            for each, p in zip(family, holm([each.p for each in family]), strict=True)
-        ]
-        for family in zip(*raw, strict=True)
-    ]
-    return [list(own) for own in zip(*columns, strict=True)]
-
-
-def _differences(
-    board: Scoreboard, pairing: Pairing, test: Test, testing: Resampling
-) -> list[Difference]:
-    found = {}
-    groups = None if board.groups is None else board.groups[pairing.rows]
-    if groups is not None and not np.ptp(groups):
-        # A slice that is one group is about that group's inputs, which are then the units.
-        groups = None
+    raw: dict[str, list[dict[str, Any]]] = {column: [] for column in board.columns}
     for scores in board.metrics.values():
-        sides = (scores.select(pairing.rows), scores.select(pairing.baseline_rows))
-        # The bootstrap's p-value and its interval come from the same resamples, and so agree.
-        paired = Paired(*sides, groups, testing if test == "bootstrap" else board.resampling)
-        if test == "permutation":
-            p_values = permutation_p(paired.sample, testing).tolist()
-        else:
-            p_values = list(map(paired.uncertainty.p_value, range(len(scores.columns))))
-        for index, column in enumerate(scores.columns):
-            count = int(paired.system.counts[index])
-            found[column.name] = Difference(
-                pairing.system,
-                pairing.baseline,
-                column.name,
-                paired.delta(index),
-                *paired.bounds(index, testing.alpha / 2),
-                p=p_values[index] if count else math.nan,
-                p_adjusted=math.nan,
-                significant=False,
-                n=count,
-                **paired.tally(index)._asdict(),
-            )
-    return [found[column] for column in board.columns]
+        pairs = _paired(board, scores, pairings, testing)
+        outcomes = _bootstrapped(pairs) if test == "bootstrap" else _permuted(pairs, testing)
+        for pairing, (paired, p_values) in zip(pairings, outcomes, strict=True):
+            for column, p in zip(paired.columns, p_values, strict=True):
+                name, count = scores.columns[column].name, int(paired.system.counts[column])
+                # The bootstrap's p-value and interval come from the same resamples, and so agree.
+                low, high = (
+                    paired.bounds(column, testing.alpha / 2)
+                    if test == "bootstrap"
+                    else (math.nan, math.nan)
+                )
+                raw[name].append(
+                    {"system": pairing.system, "baseline": pairing.baseline, "column": name}
+                    | {"delta": paired.delta(column), "low": low, "high": high}
+                    | {"p": p if count else math.nan, "n": count}
+                    | paired.tally(column)._asdict()
+                )
+    families = [
+        [
+            Difference(**fields, p_adjusted=p, significant=p <= testing.alpha)
+            for fields, p in zip(family, holm([each["p"] for each in family]), strict=True)
+        ]
+        for family in raw.values()
+    ]
+    return [list(own) for own in zip(*families, strict=True)]
+
+
+def with_intervals(
+    board: Scoreboard, pairings: Sequence[Pairing], test: Test, found: Sequence[list[Difference]]
+) -> list[list[Difference]]:
+    """Add the intervals that are missing from what `tested` found."""
+    if test == "bootstrap":
+        return list(found)
+    completed = [{each.column: each for each in own} for own in found]
+    for scores in board.metrics.values():
+        pairs = _paired(board, scores, pairings, board.resampling)
+        for own, paired in zip(completed, pairs, strict=True):
+            for column in paired.columns:
+                name = scores.columns[column].name
+                low, high = paired.bounds(column, board.resampling.alpha / 2)
+                own[name] = replace(own[name], low=low, high=high)
+    return [list(own.values()) for own in completed]
+
+
+def _paired(
+    board: Scoreboard, scores: MetricScores, pairings: Sequence[Pairing], resampling: Resampling
+) -> Iterator[Paired]:
+    # Many pairs have a side in common, whose corpus scores are then computed once.
+    @cache
+    def side(rows: bytes) -> MetricScores:
+        return scores.select(np.frombuffer(rows, np.int64))
+
+    columns = board.places(scores)
+    for pairing in pairings:
+        groups = None if board.groups is None else board.groups[pairing.rows]
+        if groups is not None and not np.ptp(groups):
+            # A slice that is one group is about that group's inputs, which are then the units.
+            groups = None
+        sides = (side(pairing.rows.tobytes()), side(pairing.baseline_rows.tobytes()))
+        yield Paired(*sides, groups, resampling, columns)
+
+
+def _bootstrapped(pairs: Iterator[Paired]) -> Iterator[tuple[Paired, list[float]]]:
+    for paired in pairs:
+        yield paired, list(map(paired.uncertainty.p_value, range(len(paired.columns))))
+
+
+def _permuted(pairs: Iterator[Paired], testing: Resampling) -> Iterator[tuple[Paired, list[float]]]:
+    """Test as many pairs at a time as fit in memory, since those share their draws."""
+    for batch in _batches(pairs):
+        p_values = permutation_p([paired.sample for paired in batch], testing)
+        yield from zip(batch, (each.tolist() for each in p_values), strict=True)
+
+
+def _batches(pairs: Iterator[Paired]) -> Iterator[list[Paired]]:
+    batch, size = [], 0
+    for paired in pairs:
+        batch.append(paired)
+        size += paired.sample.units.size
+        if size >= _BATCH_STATISTICS:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
 def largest_changes(board: Scoreboard, pairing: Pairing) -> Iterator[Change]:

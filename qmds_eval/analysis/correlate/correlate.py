@@ -77,7 +77,8 @@ def correlate(
         control_length,
         significant_inputs,
     )
-    only = names([*names(columns), *names(baseline)]) if columns else ()
+    chosen = names(columns)
+    only = names([*chosen, *names(baseline)]) if chosen else ()
     built = build_metrics(DEFAULT_METRIC if metrics is None else metrics)
 
     def check(rows: Result) -> None:

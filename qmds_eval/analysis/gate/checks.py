@@ -124,7 +124,7 @@ def _regression_checks(
         # score's own error is that of a difference between two runs that correlate at 0.5.
         tally, own = paired.tally(index), board.estimates[test.run.system][rule.column]
         changed = tally.wins + tally.losses >= least_units(level)
-        error = (float(paired.uncertainty.error[index]) if changed else 0.0) or own.error
+        error = (float(paired.uncertainty.error[test.place]) if changed else 0.0) or own.error
         low, high = paired.bounds(index, board.resampling.alpha / 2)
         yield Check(
             test.run.system,
@@ -135,7 +135,7 @@ def _regression_checks(
             value=float(paired.system.values[index]),
             n=int(paired.system.counts[index]),
             detectable_drop=detectable_drop(
-                error, int(paired.sample.sizes[index]), rule.limit, level
+                error, int(paired.sample.sizes[test.place]), rule.limit, level
             ),
             baseline=float(paired.baseline.values[index]),
             delta=paired.delta(index),

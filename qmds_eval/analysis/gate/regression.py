@@ -12,13 +12,13 @@ from qmds_eval.analysis.gate.rules import Mode, Rule
 from qmds_eval.analysis.paired import Change, Paired, largest
 from qmds_eval.analysis.scoreboard import Scoreboard
 from qmds_eval.stats.bounded import assumed_range
+from qmds_eval.stats.permutation import permutation_p
 from qmds_eval.stats.resampling import Resampling
 from qmds_eval.stats.significance import (
     TIE,
     collapse_p,
     few_changes_p,
     few_groups_p,
-    permutation_p,
     t_quantile,
 )
 from qmds_metrics.arrays import Floats, Integers
@@ -52,7 +52,7 @@ class _Run:
 
     @cached_property
     def two_sided_p(self) -> Floats:
-        return permutation_p(self.paired.sample, self.resampling)
+        return permutation_p([self.paired.sample], self.resampling)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +66,11 @@ class RegressionTest:
     rule: Rule
     index: int
     direction: int
+
+    @property
+    def place(self) -> int:
+        """The column's place in the run's paired sample."""
+        return self.run.paired.columns.index(self.index)
 
     @property
     def drop(self) -> float:
@@ -89,7 +94,7 @@ class RegressionTest:
         if self.direction < 0:
             before, after, within = -before, -after, (-within[1], -within[0])
         p_values = [
-            float(run.two_sided_p[index]) / 2,
+            float(run.two_sided_p[self.place]) / 2,
             few_changes_p(before, after, groups, within, run.resampling),
             collapse_p(before, after, groups),
         ]
@@ -152,7 +157,8 @@ def regression_tests(
             if own := [rule for rule in rules if rule.column in columns]:
                 current = scores.select(rows)
                 earlier = baseline.scores(counterpart, ids, key, current)
-                paired = Paired(current, earlier, groups, board.resampling)
+                tested = sorted({columns.index(rule.column) for rule in own})
+                paired = Paired(current, earlier, groups, board.resampling, tested)
                 run = _Run(system, counterpart, rows, groups, paired, board.resampling)
                 for rule in own:
                     index = columns.index(rule.column)
