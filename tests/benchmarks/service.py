@@ -111,7 +111,7 @@ def job_rate(client, job):
         time.sleep(0.2)
     ends = list(first_seen)[1:]
     if len(ends) < 2:
-        return 0.0
+        return float("nan")  # The job is too slow to measure.
     return (ends[-1] - ends[0]) / (first_seen[ends[-1]] - first_seen[ends[0]])
 
 
