@@ -1,6 +1,5 @@
-"""The model-based metrics: speed beside bert-score, sharing, memory, and cost per summary.
+"""The model-based metrics: sharing an encoder, memory, and the cost of a summary.
 
-    python -m tests.benchmarks.neural speed [MODEL [PAIRS]]
     python -m tests.benchmarks.neural sharing | memory | cost [SPEC...]
 
 QMDS_EVAL_TEST_DATA names the folder of the data. Loading is never timed.
@@ -14,20 +13,16 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import torch
 
 import qmds_eval as qe
 from qmds_eval.testing.sample import SAMPLE
-from qmds_metrics.models.devices import cpu_has_bfloat16
 from qmds_metrics.models.encoder import TOKEN_CACHE
 from qmds_metrics.models.sentences import SENTENCE_CACHE
-from qmds_reference.originals.bertscore import package_scorer
 from tests.support.data import summeval
 from tests.support.models import DISTILBERT
 
 SHARED = Path(os.environ.get("QMDS_EVAL_TEST_DATA", ""))
-ROUNDS = 3
 METRICS = ("rouge_we", "s3", "sms", "supert", "moverscore", "anchored_rouge", "bertscore", "blanc")
 
 
@@ -51,43 +46,6 @@ def distinct_pairs(count):
     summaries, references = summeval(SHARED)
     sides = (set(summaries), {text for row in references for text in row})
     return [random.Random(0).sample(sorted(side), count) for side in sides]
-
-
-def speed(model=DISTILBERT, pairs=300):
-    summaries, references = distinct_pairs(int(pairs))
-    rows = [{"summary": x, "references": [y]} for x, y in zip(summaries, references, strict=True)]
-    metric = qe.BertScore(model=model, prefix_space=False)
-    scorer = package_scorer(metric)
-    # Without a bfloat16 unit, that precision would take several times as long.
-    precisions = ("float32", "bfloat16")[: 1 + cpu_has_bfloat16()]
-    ours = [metric.with_options(precision=each) for each in precisions]
-    # The best of several alternating rounds: the first warms up, and noise only slows.
-    rounds = [
-        [timed(lambda: scorer.score(summaries, references))]
-        + [timed_score(rows, [each]) for each in ours]
-        for _ in range(ROUNDS)
-    ]
-    (theirs, their_time), *best = (min(r, key=lambda x: x[1]) for r in zip(*rounds, strict=True))
-    print(f"{model}, {pairs} pairs, {torch.get_num_threads()} threads")
-    print(f"bert-score  {their_time:6.1f} s")
-    for precision, (result, seconds) in zip(precisions, best, strict=True):
-        error = np.abs(list(result.per_example.values()) - np.array(theirs)).max()
-        print(f"{precision:11} {seconds:6.1f} s, {their_time / seconds:.2f}x; off by {error:.1e}")
-    least = matrix_seconds(metric, summaries + references)
-    print(f"The matrix products alone take {least:.1f} s: at best {their_time / least:.2f}x")
-
-
-def matrix_seconds(metric, texts):
-    """Time one block's linear layers on a full batch, and scale that to all blocks and tokens."""
-    model, batch = metric.loaded(), 1024
-    layers = [
-        (module, torch.randn(batch, module.in_features))
-        for name, module in model.network.named_modules()
-        if ".0." in name and isinstance(module, torch.nn.Linear)
-    ]
-    with model.running():
-        best = min(timed(lambda: [layer(x) for layer, x in layers])[1] for _ in range(5))
-    return best * metric.layer * sum(map(len, model.tokenizer(texts)["input_ids"])) / batch
 
 
 def sharing(count=48):
@@ -137,5 +95,5 @@ def cost(*specs):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, sharing, memory, cost)}
+    parts = {part.__name__: part for part in (sharing, memory, cost)}
     parts[sys.argv[1]](*sys.argv[2:])

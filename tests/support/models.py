@@ -64,3 +64,46 @@ def spy_on_layers(monkeypatch):
     encoder.TOKEN_CACHE.clear()
     monkeypatch.setattr(encoder, "read_layers", spy)
     return computed
+
+
+_TINY_SETTINGS = {
+    "deberta": {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]},
+    "deberta-v2": {
+        "relative_attention": True,
+        "pos_att_type": ["c2p", "p2c"],
+        "share_att_key": True,
+        "position_buckets": 32,
+        "norm_rel_ebd": "layer_norm",
+        "position_biased_input": False,
+        "pooler_hidden_size": 32,
+    },
+    "distilbert": {"hidden_dim": 64},
+    "electra": {"embedding_size": 16},
+    "llama": {"num_key_value_heads": 2, "head_dim": 16},
+    "t5": {"d_ff": 64, "d_kv": 16, "num_decoder_layers": 2, "decoder_start_token_id": 0},
+}
+
+
+def tiny_network(folder, family, auto_class="AutoModel", **settings):
+    """Save a small random network of any architecture, with a tokenizer that maps `w7` to 7."""
+    import tokenizers
+    import torch
+    import transformers
+
+    config = transformers.AutoConfig.for_model(family, **_TINY_SETTINGS.get(family, {}))
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 3}
+    sizes |= {"intermediate_size": 64, "vocab_size": 100, "initializer_range": 0.2}
+    for name, value in (sizes | settings).items():
+        setattr(config, name, value)
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        network = getattr(transformers, auto_class).from_config(config)
+        for name, values in network.named_parameters():
+            if name.endswith("bias"):
+                values.data.normal_(std=0.1)
+    network.save_pretrained(folder)
+    words = tokenizers.models.WordLevel({f"w{n}": n for n in range(100)}, unk_token="w3")
+    backend = tokenizers.Tokenizer(words)
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    transformers.PreTrainedTokenizerFast(tokenizer_object=backend).save_pretrained(folder)
+    return str(folder)

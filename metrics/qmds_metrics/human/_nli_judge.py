@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,15 +66,20 @@ class NliJudgedMetric(SplittingMetric, JudgedMetric, WholeTextMetric):
     def judgments(self, batch: Batch, items: Sequence[Sequence[JudgeInput]]) -> list[list[float]]:
         if self.judge != "nli":
             return super().judgments(batch, items)
-        return [self._judge_row(batch, row, of_row) for row, of_row in enumerate(items)]
+        evidence = [
+            gather_evidence(summary, [item.criterion for item in of_row], self.splitter)
+            for summary, of_row in zip(batch.summaries, items, strict=True)
+        ]
+        # All rows are read together, to fill the batches. Each then finds its answers cached.
+        infer(self.loaded(), [each.pair for each in chain(*evidence) if each])
+        return [self._judge_row(batch, row, of_row) for row, of_row in enumerate(evidence)]
 
-    def _judge_row(self, batch: Batch, row: int, items: Sequence[JudgeInput]) -> list[float]:
+    def _judge_row(self, batch: Batch, row: int, evidence: list["Evidence | None"]) -> list[float]:
         warn = partial(batch.warn, row)
         warn("model-judged", MODEL_JUDGED)
         if self.model != JUDGE_MODEL:
             warn("uncalibrated-model", f"The weights were fitted for {JUDGE_MODEL}")
-        facts = [item.criterion for item in items]
-        found = unit_features(self.loaded(), batch.summaries[row], facts, warn, self.splitter)
+        found = unit_features(self.loaded(), evidence, warn)
         return [presence(default_weights(), features) for features in found]
 
 
@@ -108,13 +114,10 @@ def gather_evidence(
 
 def unit_features(
     model: Model,
-    summary: str,
-    units: Sequence[str],
+    evidence: Sequence[Evidence | None],
     warn: Callable[[str, str], None] | None = None,
-    splitter: Splitter = 2,
 ) -> list[Features | None]:
     """Ask the model about each unit for which the summary has some evidence."""
-    evidence = gather_evidence(summary, units, splitter)
     answers = iter(infer(model, [each.pair for each in evidence if each], warn).tolist())
     return [each and _features(each, next(answers)) for each in evidence]
 

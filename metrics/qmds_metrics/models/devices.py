@@ -10,9 +10,9 @@ from typing import Literal
 
 from qmds_metrics.errors import InputError, ResourceError, require
 
-Precision = Literal["float32", "bfloat16"]
+Precision = Literal["float32", "bfloat16", "int8"]
 
-_CPU_TOKENS_PER_THREAD = 512
+_CPU_TOKENS = 512
 _ACCELERATOR_TOKENS = 16_384
 
 
@@ -33,6 +33,8 @@ def choose_device(device: str | None, precision: Precision = "float32") -> str:
         present.append("mps")
     if chosen not in present:
         raise ResourceError(f"Torch has no device {asked} here. It has: {', '.join(present)}.")
+    if precision == "int8" and chosen != "cpu":
+        raise InputError(f"precision=int8 runs only on the CPU. On {chosen}, use bfloat16.")
     if not asked and "cuda:0" in present:
         _log_once("Models run on the CPU. For the GPU, set device=cuda or QMDS_EVAL_DEVICE=cuda.")
     if (chosen, precision) == ("cpu", "bfloat16") and not cpu_has_bfloat16():
@@ -49,20 +51,25 @@ def cpu_has_bfloat16() -> bool:
 
 def token_budget(device: str) -> int:
     """Return the tokens in a batch: enough to keep the device busy, few enough for its cache."""
+    return _CPU_TOKENS if device == "cpu" else _ACCELERATOR_TOKENS
+
+
+def batch_threads(device: str, precision: Precision, items: int) -> int:
+    """Return how many batches to run at once, each on a core of its own.
+
+    That wastes less than sharing each batch among the cores, unless most would have nothing to do.
+    """
     import torch
 
-    if device != "cpu":
-        return _ACCELERATOR_TOKENS
-    threads: int = torch.get_num_threads()
-    return _CPU_TOKENS_PER_THREAD * min(max(threads, 2), 8)
+    cores: int = torch.get_num_threads()
+    if device != "cpu" or (precision != "int8" and 2 * items <= cores):
+        return 1
+    return min(cores, items)
 
 
 @contextmanager
-def precision_mode(device: str, precision: Precision) -> Iterator[None]:
-    """Set torch's global precision settings within the block, whatever the caller had set.
-
-    In bfloat16, sums and normalization stay in float32, which makes the error far smaller.
-    """
+def matmul_settings(device: str, precision: Precision) -> Iterator[None]:
+    """Set torch's global precision settings within the block, whatever the caller had set."""
     import torch
 
     mixed, onednn = precision == "bfloat16", torch.backends.mkldnn
@@ -71,8 +78,7 @@ def precision_mode(device: str, precision: Precision) -> Iterator[None]:
     # Through oneDNN, GELU takes more memory at each new shape of batch; only bfloat16 needs it.
     matmul.fp32_precision, onednn.enabled = "ieee", mixed
     try:
-        with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=mixed):
-            yield
+        yield
     finally:
         matmul.fp32_precision, onednn.enabled = before
 

@@ -2,10 +2,8 @@
 
 import threading
 import weakref
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import ExitStack, suppress
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,23 +13,12 @@ from qmds_metrics.models.cache import VectorCache
 from qmds_metrics.models.model import Model
 from qmds_metrics.models.tokens import LongText, tokenize
 
-# The path to the list of blocks, for families whose hidden layers are just the blocks' outputs.
-_BLOCKS = {
-    "distilbert": "transformer.layer",
-    **dict.fromkeys(
-        ("bert", "camembert", "deberta", "electra", "mpnet", "roberta", "xlm-roberta"),
-        "encoder.layer",
-    ),
-}
-
 TOKEN_CACHE = VectorCache(192 * 2**20)
+
+_CHARACTERS_AT_ONCE = 30_000
 
 _ENCODERS: "weakref.WeakSet[Encoder]" = weakref.WeakSet()
 _ENCODERS_LOCK = threading.Lock()
-
-
-class _EarlyExitError(Exception):
-    """Ends a forward pass early."""
 
 
 def depth(model: Model) -> int:
@@ -43,36 +30,13 @@ def read_layers(
     model: Model, sequences: Sequence[Integers], layers: Collection[int]
 ) -> list[dict[int, Vectors]]:
     """Return each sequence's token vectors, by layer. Call it within `model.map`."""
-    read = _stopping_early if model.family in _BLOCKS and 0 not in layers else _running_whole
-    states = read(model.network, model.inputs(sequences), layers)
-    arrays = {layer: states[layer].float().cpu().numpy() for layer in layers}
+    states = model.forward.hidden_states(sequences, layers)
+    borders = np.cumsum(list(map(len, sequences)))[:-1]
+    arrays = {layer: np.split(states[layer].float().cpu().numpy(), borders) for layer in layers}
     return [
-        {layer: array[row, : len(ids)].copy() for layer, array in arrays.items()}
-        for row, ids in enumerate(sequences)
+        {layer: parts[row].copy() for layer, parts in arrays.items()}
+        for row in range(len(sequences))
     ]
-
-
-def _stopping_early(network: Any, inputs: dict[str, Any], layers: Collection[int]) -> Any:
-    blocks = network.get_submodule(_BLOCKS[network.config.model_type])
-    states = {}
-
-    def keep(layer: int, block: Any, arguments: Any, output: Any) -> None:
-        states[layer] = output[0] if isinstance(output, tuple) else output
-        if len(states) == len(layers):
-            raise _EarlyExitError
-
-    with ExitStack() as hooks, suppress(_EarlyExitError):
-        for layer in layers:
-            hooks.enter_context(blocks[layer - 1].register_forward_hook(partial(keep, layer)))
-        network(**inputs)
-    return states
-
-
-def _running_whole(network: Any, inputs: dict[str, Any], layers: Collection[int]) -> Any:
-    *inner, last = network(**inputs, output_hidden_states=True).hidden_states
-    # T5 and its like normalize only at the end, which bert-score does at whichever layer it reads.
-    norm = getattr(network, "final_layer_norm", None) or getattr(network, "layer_norm", None)
-    return [*(map(norm, inner) if norm else inner), last]
 
 
 class Encoding(NamedTuple):
@@ -134,6 +98,19 @@ class Encoder:
         """Encode several lists of texts, such as each summary's sentences, in the same batches."""
         encodings = iter(self.encode([text for group in groups for text in group], long, window))
         return [[next(encodings) for _ in group] for group in groups]
+
+    def encode_lazily(
+        self, groups: Iterable[Sequence[str]], long: LongText = "windows", window: int | None = None
+    ) -> Iterator[list[Encoding]]:
+        """Yield what `encode_groups` returns, holding only enough text to fill the batches."""
+        held, characters = [], 0
+        for group in groups:
+            held.append(group)
+            characters += sum(map(len, group))
+            if characters > _CHARACTERS_AT_ONCE:
+                yield from self.encode_groups(held, long, window)
+                held, characters = [], 0
+        yield from self.encode_groups(held, long, window)
 
     def _states(self, sequences: dict[bytes, Integers]) -> dict[bytes, dict[int, Vectors]]:
         states = {

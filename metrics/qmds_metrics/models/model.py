@@ -3,17 +3,22 @@
 import copy
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
-import numpy as np
-
-from qmds_metrics.arrays import Integers, Vectors
+from qmds_metrics.arrays import Vectors
 from qmds_metrics.errors import ResourceError, require
-from qmds_metrics.models.batching import map_in_batches
+from qmds_metrics.models.batching import in_batch_thread, map_in_batches
 from qmds_metrics.models.checkpoint import Checkpoint, safe_config
-from qmds_metrics.models.devices import Precision, choose_device, precision_mode, token_budget
+from qmds_metrics.models.devices import (
+    Precision,
+    batch_threads,
+    choose_device,
+    matmul_settings,
+    token_budget,
+)
+from qmds_metrics.models.padded import PaddedPass, Sequences
 from qmds_metrics.models.sentence_config import Pooling, SentenceConfig, read_sentence_config
 from qmds_metrics.models.special_tokens import SpecialTokens, break_up, read_as_text
 from qmds_metrics.text.normalization import encodable
@@ -59,6 +64,7 @@ class Model:
     Attributes:
         checkpoint: Its files and revision.
         network: The transformers model. Call it only within `map` or `running`.
+        forward: Runs it on a batch, within `map` or `running`.
         device: Where it is, such as `cpu` or `cuda:0`.
         precision: That of its matrix products.
         family: Its architecture, such as `bert` or `roberta`.
@@ -70,13 +76,14 @@ class Model:
     def __init__(
         self,
         checkpoint: Checkpoint,
-        network: Any,
+        forward: PaddedPass,
         tokenizer: Any,
         device: str,
         precision: Precision = "float32",
     ) -> None:
         self.checkpoint = checkpoint
-        self.network = network
+        self.forward = forward
+        self.network = network = forward.network
         self.device = device
         self.precision = precision
         self.family: str = network.config.model_type
@@ -105,26 +112,6 @@ class Model:
             break_up(self._tokenizer, text) if self.text_settings.special_tokens == "text" else text
         )
 
-    def inputs(
-        self,
-        ids: Sequence[Sequence[int] | Integers],
-        segments: Sequence[Sequence[int] | Integers] | None = None,
-    ) -> dict[str, Any]:
-        """Pad token ids, and token type ids if given, into the network's keyword arguments."""
-        import torch
-
-        lengths = np.array([len(each) for each in ids])
-        mask = np.arange(lengths.max()) < lengths[:, None]
-        arrays = {"attention_mask": mask.astype(np.int64)}
-        for name, rows, padding in (
-            ("input_ids", ids, self._tokenizer.pad_token_id or 0),
-            ("token_type_ids", segments, 0),
-        ):
-            if rows is not None:
-                arrays[name] = np.full(mask.shape, padding, np.int64)
-                arrays[name][mask] = np.concatenate(rows)
-        return {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}
-
     def map(
         self,
         run: Callable[[list[T]], Iterable[R]],
@@ -134,66 +121,112 @@ class Model:
         """Return `run`'s result for each item, in order, calling it on batches within `running`.
 
         `length` gives an item's number of tokens. See `map_in_batches` for how they are batched.
+        `run` may be called from new threads, so it should not use a tokenizer.
         """
 
-        def run_locked(batch: list[T]) -> list[R]:
+        def run_batch(batch: list[T]) -> list[R]:
             with self.running():
                 return list(run(batch))
 
-        return map_in_batches(
-            run_locked, items, list(map(length, items)), token_budget(self.device)
-        )
+        if not items:
+            return []
+        with self.running():
+            return map_in_batches(
+                run_batch,
+                items,
+                list(map(length, items)),
+                token_budget(self.device),
+                pads=self.forward.pads,
+                threads=batch_threads(self.device, self.precision, len(items)),
+            )
 
     def classify_pairs(self, pairs: Sequence[tuple[str, str]]) -> list[Vectors]:
         """Return each pair's log-probabilities or, if the model has only one label, its logit.
 
         A pair that is longer than the window is truncated.
         """
+        import torch
+
         valid = [tuple(map(encodable, pair)) for pair in pairs]
         encoded = self.tokenizer(valid, truncation=True, max_length=self.window)
         ids, segments = encoded["input_ids"], encoded.get("token_type_ids")
 
         def run(rows: list[int]) -> Any:
-            inputs = self.inputs([ids[i] for i in rows], segments and [segments[i] for i in rows])
-            logits = self.network(**inputs).logits.float()
+            found = self.forward.logits(
+                [ids[i] for i in rows], [[0]] * len(rows), segments and [segments[i] for i in rows]
+            )
+            logits = torch.cat(list(found))
             return (logits if logits.shape[1] == 1 else logits.log_softmax(-1)).cpu().numpy()
 
         return self.map(run, range(len(ids)), lambda row: len(ids[row]))
 
-    def generate(self, prompts: Sequence[Sequence[int]], **settings: Any) -> list[list[int]]:
+    def generate(self, prompts: Sequences, **settings: Any) -> list[list[int]]:
         """Generate without sampling. A decoder-only model takes one prompt at a time, unpadded."""
-        # At every call, transformers remarks on the checkpoint's own settings that ours replace.
-        with self.running(), quiet_transformers():
-            written = self.network.generate(**self.inputs(prompts), do_sample=False, **settings)
+        with self.running():
+            inputs = self.forward.inputs(prompts)
+            written = self.network.generate(**inputs, do_sample=False, **settings)
         if not self.network.config.is_encoder_decoder:
             written = written[:, len(prompts[0]) :]
         return list(written.tolist())
 
+    def search(self, prompts: Sequences, beams: int, most_tokens: int) -> list[list[int]]:
+        """Return an encoder-decoder's best text for each prompt, by beam search."""
+        from qmds_metrics.models import beam_search
+
+        def run(batch: list[Any]) -> list[list[int]]:
+            if beam_search.can_search(self.network):
+                inputs = self.forward.inputs(batch)
+                return beam_search.search(self.network, inputs, beams, most_tokens)
+            return self.generate(batch, num_beams=beams, max_new_tokens=most_tokens)
+
+        # Decoding wants many rows more than it minds padding, so lengths are counted coarsely.
+        return self.map(run, prompts, lambda ids: 16 * (1 + len(ids) // 64))
+
     def decode(self, ids: list[list[int]]) -> list[str]:
         """Return generated ids as texts, without special tokens."""
-        return list(map(str.strip, self.tokenizer.batch_decode(ids, skip_special_tokens=True)))
+        return [self.tokenizer.decode(each, skip_special_tokens=True).strip() for each in ids]
 
     @contextmanager
     def running(self, *, gradients: bool = False) -> Iterator[None]:
         """Take the lock on the networks, and set torch's mode and precision for this one."""
         import torch
 
-        mode = torch.inference_mode(not gradients)
-        with (
-            _NETWORK_LOCK,
-            precision_mode(self.device, self.precision),
-            mode,
-            torch.set_grad_enabled(gradients),
-        ):
+        kind, mixed = torch.device(self.device).type, self.precision == "bfloat16"
+        with ExitStack() as settings:
+            # The global ones are already in force for the threads that `map` starts.
+            if not in_batch_thread():
+                settings.enter_context(_NETWORK_LOCK)
+                settings.enter_context(matmul_settings(self.device, self.precision))
+                # At every `generate`, transformers remarks on the settings that ours replace.
+                settings.enter_context(quiet_transformers())
+            settings.enter_context(torch.inference_mode(not gradients))
+            settings.enter_context(torch.set_grad_enabled(gradients))
+            # In bfloat16, sums and normalization stay in float32, which makes the error smaller.
+            settings.enter_context(torch.autocast(kind, torch.bfloat16, enabled=mixed))
             yield
 
     def trainable_copy(self) -> "Model":
         """Return a private copy in float32, to train within `running(gradients=True)`."""
+        head, padding_id = self.forward.head, self.forward.padding_id
         with self.running(gradients=True):
-            network = copy.deepcopy(self.network).float().requires_grad_(True)
-        private = Model(self.checkpoint, network, self._tokenizer, self.device)
+            # Only in bfloat16 does a network not keep its unrounded weights.
+            is_rounded = self.precision == "bfloat16"
+            exact = _load(self.checkpoint, head, self.device, "float32") if is_rounded else self
+            network = copy.deepcopy(exact.network).requires_grad_(True)
+        forward = PaddedPass(network, head, padding_id)
+        private = Model(self.checkpoint, forward, self._tokenizer, self.device)
         private._per_thread = self._per_thread
         return private
+
+    def finish_training(self, precision: Precision) -> None:
+        """Make a `trainable_copy` run in a precision, as a model that was loaded in it does."""
+        from qmds_metrics.models import int8, linear
+
+        linear.speed_up(self.network.eval().requires_grad_(False), self.device, precision)
+        self.precision = precision
+        if precision == "int8":
+            with self.running():
+                int8.use_unstored(self.network, self.tokenizer, self.checkpoint.name)
 
 
 def load_model(
@@ -238,7 +271,7 @@ def _adapted(loaded: Model, text_settings: TextSettings) -> Model:
         backend = tokenizer.backend_tokenizer
         steps = (normalizers.Lowercase(), backend.normalizer)
         backend.normalizer = normalizers.Sequence([step for step in steps if step is not None])
-    model = Model(loaded.checkpoint, loaded.network, tokenizer, loaded.device, loaded.precision)
+    model = Model(loaded.checkpoint, loaded.forward, tokenizer, loaded.device, loaded.precision)
     model.text_settings, model.sentence_config, model._unadapted = text_settings, config, loaded
     return model
 
@@ -246,9 +279,11 @@ def _adapted(loaded: Model, text_settings: TextSettings) -> Model:
 @cache
 def _load(checkpoint: Checkpoint, head: Head, device: str, precision: Precision) -> Model:
     transformers = require("transformers", extra="neural")
+    require("onnx", extra="neural")
+    require("onnxruntime", extra="neural")
     import torch
 
-    from qmds_metrics.models import speedups
+    from qmds_metrics.models import int8, linear, packed
 
     safely = {"local_files_only": True, "trust_remote_code": False}
     try:
@@ -267,8 +302,6 @@ def _load(checkpoint: Checkpoint, head: Head, device: str, precision: Precision)
             )
             if head == "encoder" and network.config.is_encoder_decoder:
                 network = network.get_encoder()
-            if precision == "bfloat16":
-                speedups.use_bfloat16(network)
             network.to(device).eval().requires_grad_(False)
     except Exception as error:
         cause = " ".join(str(error).split())[:300]
@@ -279,11 +312,14 @@ def _load(checkpoint: Checkpoint, head: Head, device: str, precision: Precision)
             f"{checkpoint.name} cannot serve as {head}: it has no trained weights for "
             f"{untrained[0]}, so its answers would be random. Choose a model trained for this."
         )
-    if (device, precision) == ("cpu", "float32") and speedups.onednn_is_faster():
-        speedups.use_onednn(network)
-    if network.config.model_type == "deberta-v2":
-        speedups.skip_unused_distances(network)
-    return Model(checkpoint, network, tokenizer, device, precision)
+    linear.speed_up(network, device, precision)
+    forward = packed.PackedPass if packed.can_pack(network, head) else PaddedPass
+    padding_id = tokenizer.pad_token_id or 0
+    model = Model(checkpoint, forward(network, head, padding_id), tokenizer, device, precision)
+    if precision == "int8":
+        with model.running():
+            int8.use_stored(network, tokenizer, checkpoint, head)
+    return model
 
 
 @contextmanager

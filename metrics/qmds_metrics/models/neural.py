@@ -27,6 +27,12 @@ def device_option() -> str | None:
     return option(None, choices, external=True, affects_score=False)
 
 
+def precision_option(**declared: Any) -> Precision:
+    """Declare the `precision` option of a metric or summarizer."""
+    text = "int8 is several times faster on a CPU, and bfloat16 on a GPU; both move scores a little"
+    return option("float32", text, costly=True, **declared)
+
+
 def special_tokens_option(default: SpecialTokens = "text") -> SpecialTokens:
     """Declare the `special_tokens` option of a metric or summarizer."""
     text = "Read a literal [SEP] or </s> as ordinary text, or as the model's special token"
@@ -55,9 +61,7 @@ class NeuralMetric(Metric):
     """
 
     device: str | None = device_option()
-    precision: Precision = option(
-        "float32", "bfloat16 is faster where the hardware has it", costly=True
-    )
+    precision: Precision = precision_option()
 
     @property
     def heads(self) -> Mapping[str, Head]:

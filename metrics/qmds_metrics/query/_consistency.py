@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from qmds_metrics.models.nli import CONTRADICTION, ENTAILMENT
+from qmds_metrics.models.nli import CONTRADICTION, ENTAILMENT, Pair
 from qmds_metrics.models.weights import Features
 from qmds_metrics.query._analysis import Analysis, ramp, stable_argmax
 from qmds_metrics.query._sources import Passage
@@ -40,15 +40,20 @@ _NEGATIONS = frozenset({"no", "not", "never", "cannot", "t", "nor", "neither", "
 _PLAIN_NEGATIONS = ("no", "not", "never")
 
 
-def consistency_features(analysis: Analysis) -> Features:
-    """Check each sentence against its evidence, and return each fault's mean and maximum."""
+def consistency_pairs(analysis: Analysis) -> dict[int, Pair]:
+    """Return the evidence and the claim of each sentence that is not copied from a source."""
     known = analysis.sources.sentences
-    evidence = [_evidence(analysis, index) for index in range(len(analysis.sentences))]
-    pairs = {
-        index: (" ".join(known[each].plain for each in evidence[index]), claim.plain)
+    return {
+        index: (" ".join(known[each].plain for each in _evidence(analysis, index)), claim.plain)
         for index, claim in enumerate(analysis.sentences)
         if claim.words != known[analysis.origins[index]].words
     }
+
+
+def consistency_features(analysis: Analysis) -> Features:
+    """Check each sentence against its evidence, and return each fault's mean and maximum."""
+    known, pairs = analysis.sources.sentences, consistency_pairs(analysis)
+    evidence = [_evidence(analysis, index) for index in range(len(analysis.sentences))]
     # A sentence of the sources needs no model to be found supported.
     entailed, contradicted = np.ones(len(evidence)), np.zeros(len(evidence))
     probabilities = analysis.infer(list(pairs.values()))

@@ -6,7 +6,7 @@ Each pair of thresholds below is the range that `ramp` maps to 0-1.
 import numpy as np
 
 from qmds_metrics.arrays import Floats, unit_length
-from qmds_metrics.models.nli import CONTRADICTION
+from qmds_metrics.models.nli import CONTRADICTION, Pair
 from qmds_metrics.query._analysis import Analysis, MissedContent, ramp, stable_argmax
 from qmds_metrics.text.words import ngrams
 
@@ -110,8 +110,16 @@ def _effective_number(amounts: Floats) -> float:
     return float(amounts.sum() ** 2 / (amounts**2).sum())
 
 
-def _contradictions(analysis: Analysis) -> Floats:
-    """Rate how far each sentence is contradicted by the closest one in another document."""
+def synthesis_pairs(analysis: Analysis) -> dict[int, Pair]:
+    """Pair each sentence with the closest one in another document, if that is on its subject."""
+    known = analysis.sources.sentences
+    return {
+        index: (known[counterpart].plain, analysis.sentences[index].plain)
+        for index, counterpart in _counterparts(analysis).items()
+    }
+
+
+def _counterparts(analysis: Analysis) -> dict[int, int]:
     sources, counterparts = analysis.sources, {}
     for index, origin in enumerate(analysis.origins):
         elsewhere = sources.document != sources.document[origin]
@@ -119,12 +127,15 @@ def _contradictions(analysis: Analysis) -> Floats:
         differs = sources.sentences[counterpart].words != analysis.sentences[index].words
         if differs and analysis.closeness[index, counterpart] >= _SAME_SUBJECT:
             counterparts[index] = counterpart
-    pairs = [
-        (sources.sentences[counterparts[at]].plain, analysis.sentences[at].plain)
-        for at in counterparts
-    ]
+    return counterparts
+
+
+def _contradictions(analysis: Analysis) -> Floats:
+    """Rate how far each sentence is contradicted by the closest one in another document."""
+    sources, counterparts = analysis.sources, _counterparts(analysis)
+    pairs = synthesis_pairs(analysis)
     probabilities = np.zeros(len(analysis.sentences))
-    probabilities[list(counterparts)] = analysis.infer(pairs)[:, CONTRADICTION]
+    probabilities[list(pairs)] = analysis.infer(list(pairs.values()))[:, CONTRADICTION]
     disputes = ramp(probabilities, _UNDISPUTED, _DISPUTED)
     for index, entry in enumerate(analysis.explanation["sentences"]):
         disputed = disputes[index] > 0.5

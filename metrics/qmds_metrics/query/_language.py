@@ -49,13 +49,23 @@ _WINDOW = 512
 _ends_sentence = re.compile(r"""[.!?:]['") ]*$""").search
 
 
+def fluency_texts(analysis: Analysis) -> list[str]:
+    """Return each sentence as the language model reads it."""
+    return [as_prose([sentence]) for sentence in analysis.sentences]
+
+
+def coherence_texts(analysis: Analysis) -> list[str]:
+    """Return the whole summary, and then each sentence."""
+    return [as_prose(analysis.sentences), *fluency_texts(analysis)]
+
+
 def fluency_features(analysis: Analysis) -> Features:
     """Measure how odd the function words and punctuation are, each sentence read by itself.
 
     Content words are left out, since a rare term is no fault of grammar. A word is `new` unless
     the documents have the trigram that ends with it.
     """
-    texts = [as_prose([sentence]) for sentence in analysis.sentences]
+    texts = fluency_texts(analysis)
     attested, stops = _attested(analysis.documents, analysis.splitter), stop_words("nltk")
     found = surprisals(analysis.model("language_model"), texts)
     grammar, new, ends = [], [], []
@@ -90,7 +100,7 @@ def _attested(documents: tuple[str, ...], splitter: Splitter) -> frozenset[int]:
 
 def coherence_features(analysis: Analysis) -> Features:
     """Measure how much context lowers the surprisal, and how the order follows the sources'."""
-    texts = [as_prose(analysis.sentences), *(as_prose([each]) for each in analysis.sentences)]
+    texts = coherence_texts(analysis)
     in_context, *alone = surprisals(analysis.model("language_model"), texts)
     by_itself = np.concatenate(alone).astype(np.float64)
     context_gain = by_itself - in_context
@@ -172,13 +182,19 @@ def _compute_surprisals(model: Model, texts: list[str]) -> list[Vectors]:
     ]
 
     def run(batch: list[tuple[int, Integers, slice]]) -> Iterable[Vectors]:
-        inputs = model.inputs([ids for _, ids, _ in batch])
-        logits = model.network(**inputs, use_cache=False).logits
-        for (_, ids, kept), scores, targets in zip(batch, logits, inputs["input_ids"], strict=True):
-            losses = torch.nn.functional.cross_entropy(
-                scores[: len(ids) - 1].float(), targets[1 : len(ids)], reduction="none"
-            )
-            yield np.r_[0, losses.cpu().numpy()][kept]
+        sequences = [ids for _, ids, _ in batch]
+        # Nothing follows the last token, so the model need not read it.
+        inputs = [ids[:-1] for ids in sequences]
+        targets = torch.from_numpy(np.concatenate([ids[1:] for ids in sequences])).to(model.device)
+        losses = []
+        for logits in model.forward.logits(inputs, [range(len(ids)) for ids in inputs]):
+            wanted, targets = targets[: len(logits)], targets[len(logits) :]
+            losses.append(torch.nn.functional.cross_entropy(logits, wanted, reduction="none"))
+        borders = np.cumsum(list(map(len, inputs)))[:-1]
+        for (_, _, kept), found in zip(
+            batch, np.split(torch.cat(losses).cpu().numpy(), borders), strict=True
+        ):
+            yield np.r_[0, found][kept]
 
     parts: list[list[Vectors]] = [[] for _ in texts]
     for (row, _, _), part in zip(

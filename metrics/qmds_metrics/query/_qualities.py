@@ -1,21 +1,36 @@
 """The seven qualities, what each needs, and how they make `overall`."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import Literal, NamedTuple, get_args
 
+from qmds_metrics.models.nli import Pair, infer
 from qmds_metrics.models.weights import Features, Weights
 from qmds_metrics.query._analysis import Analysis
-from qmds_metrics.query._consistency import CONSISTENCY_FEATURES, consistency_features
-from qmds_metrics.query._content import coverage, non_redundancy, relevance, synthesis
+from qmds_metrics.query._consistency import (
+    CONSISTENCY_FEATURES,
+    consistency_features,
+    consistency_pairs,
+)
+from qmds_metrics.query._content import (
+    coverage,
+    non_redundancy,
+    relevance,
+    synthesis,
+    synthesis_pairs,
+)
 from qmds_metrics.query._language import (
     COHERENCE_FEATURES,
     FLUENCY_FEATURES,
     coherence_features,
+    coherence_texts,
     fluency_features,
+    fluency_texts,
+    surprisals,
 )
+from qmds_metrics.query._sources import vectors_of
 from qmds_metrics.text.statements import as_statements
 from qmds_metrics.text.words import ngrams
 
@@ -48,12 +63,16 @@ class Quality(NamedTuple):
         models: The options that name the models which it runs.
         needs_documents: Whether it is meaningless without them.
         inapplicable: Returns a warning's code and message for a row to which it does not apply.
+        pairs: Returns what `measure` will give to the entailment model.
+        texts: Returns what it will give to the language model.
     """
 
     measure: Callable[[Analysis], float | Features]
     models: tuple[str, ...]
     needs_documents: bool = True
     inapplicable: Callable[[Analysis], tuple[str, str] | None] = lambda _: None
+    pairs: Callable[[Analysis], Mapping[int, Pair]] = lambda _: {}
+    texts: Callable[[Analysis], list[str]] = lambda _: []
 
 
 def _no_query(analysis: Analysis) -> tuple[str, str] | None:
@@ -69,11 +88,15 @@ def _one_document(analysis: Analysis) -> tuple[str, str] | None:
 QUALITIES = {
     "relevance": Quality(relevance, ("encoder",), needs_documents=False, inapplicable=_no_query),
     "coverage": Quality(coverage, ("encoder",)),
-    "synthesis": Quality(synthesis, ("encoder", "nli_model"), inapplicable=_one_document),
+    "synthesis": Quality(
+        synthesis, ("encoder", "nli_model"), inapplicable=_one_document, pairs=synthesis_pairs
+    ),
     "non_redundancy": Quality(non_redundancy, ("encoder",), needs_documents=False),
-    "consistency": Quality(consistency_features, ("encoder", "nli_model")),
-    "fluency": Quality(fluency_features, ("language_model",), needs_documents=False),
-    "coherence": Quality(coherence_features, ("encoder", "language_model")),
+    "consistency": Quality(consistency_features, ("encoder", "nli_model"), pairs=consistency_pairs),
+    "fluency": Quality(
+        fluency_features, ("language_model",), needs_documents=False, texts=fluency_texts
+    ),
+    "coherence": Quality(coherence_features, ("encoder", "language_model"), texts=coherence_texts),
 }
 FEATURES = {
     "consistency": CONSISTENCY_FEATURES,
@@ -82,6 +105,27 @@ FEATURES = {
     "overall": dict.fromkeys(QUALITIES, 0.05),
 }
 """Each learned column's features, with a bound that sets each weight's sign and least size."""
+
+
+def read_ahead(analyses: Sequence[Analysis], names: Iterable[str]) -> None:
+    """Run each model on several rows at once, to fill its batches. `measure` reuses the answers."""
+    if not analyses:
+        return
+    qualities, model = [QUALITIES[name] for name in names], analyses[0].model
+    if any("encoder" in quality.models for quality in qualities):
+        claims = [sentence for each in analyses for sentence in each.sentences]
+        vectors_of(model("encoder"), [*claims, *(each.query for each in analyses if each.query)])
+    pairs: list[Pair] = []
+    texts: list[str] = []
+    for analysis in analyses:
+        for quality in qualities:
+            if not quality.inapplicable(analysis):
+                pairs += quality.pairs(analysis).values()
+                texts += quality.texts(analysis)
+    if pairs:
+        infer(model("nli_model"), pairs)
+    if texts:
+        surprisals(model("language_model"), texts)
 
 
 def measure(analysis: Analysis, names: Iterable[str]) -> Measures:

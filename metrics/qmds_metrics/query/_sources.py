@@ -15,6 +15,8 @@ from qmds_metrics.text.sentences import Splitter
 from qmds_metrics.text.statements import Statement, split_statements
 
 MAX_ITEMS = 100
+# The runner keeps rows with the same documents together, so it is enough to hold a few sets.
+PREPARED_SOURCES = 4
 
 _SAME_ITEM_COSINE = 0.75
 _FULL_SENTENCE_TERMS = 8
@@ -76,8 +78,7 @@ class Sources:
         return Passage(document=int(self.document[index]), text=self.sentences[index].text)
 
 
-# The runner keeps rows with the same documents together, so a few entries are enough.
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=PREPARED_SOURCES)
 def prepare(encoder: Model, documents: tuple[str, ...], splitter: Splitter) -> Sources:
     """Split and index the documents. Some document must have a word."""
     return Sources(encoder, documents, splitter)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from types import MappingProxyType
 
@@ -29,8 +30,11 @@ from qmds_metrics.query._qualities import (
     measure,
     overall,
     padding,
+    read_ahead,
     weigh,
 )
+from qmds_metrics.query._sources import PREPARED_SOURCES
+from qmds_metrics.source_based import rows_by_documents
 from qmds_metrics.text.cleaning import Cleaning
 from qmds_metrics.text.sentences import Splitter
 from qmds_metrics.text.statements import Statement, as_statements, split_statements
@@ -113,7 +117,16 @@ class QFocus(SplittingMetric, WholeTextMetric, SentenceModelMetric):
 
     @override
     def statistics(self, batch: Batch) -> Floats:
-        return np.array([self._score(batch, row) for row in range(len(batch))])
+        scores = np.zeros((len(batch), len(self.only)))
+        groups = list(rows_by_documents(batch).values())
+        for start in range(0, len(groups), PREPARED_SOURCES):
+            rows = chain(*groups[start : start + PREPARED_SOURCES])
+            analyses = {row: each for row in rows if (each := self.analysis(batch, row)).sentences}
+            read_ahead(list(analyses.values()), self._qualities)
+            for row, analysis in analyses.items():
+                scores[row] = self._score(analysis)
+                batch.explain(row, analysis.explanation)
+        return scores
 
     @override
     def sentences_of(self, text: str, splitter: Splitter) -> list[Statement]:
@@ -139,16 +152,12 @@ class QFocus(SplittingMetric, WholeTextMetric, SentenceModelMetric):
     def _weights(self) -> Weights:
         return Weights.read(self.weights or Path(__file__).with_name("weights.json"), FEATURES)
 
-    def _score(self, batch: Batch, row: int) -> list[float]:
-        analysis = self.analysis(batch, row)
-        if not analysis.sentences:
-            return [0.0] * len(self.only)
+    def _score(self, analysis: Analysis) -> list[float]:
         self._warn(analysis)
         scores = weigh(measure(analysis, self._qualities), self._weights)
         if "overall" in self.only:
             padded = analysis.explanation["padding"] = round(padding(analysis), 4)
             scores["overall"] = overall(scores, padded, self._weights)
-        batch.explain(row, analysis.explanation)
         return [scores.get(name, math.nan) for name in self.only]
 
     def _warn(self, analysis: Analysis) -> None:

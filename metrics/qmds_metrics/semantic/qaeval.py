@@ -1,7 +1,7 @@
 """QAEval: can the summary answer the questions that its references answer?"""
 
 from collections.abc import Mapping
-from functools import cache
+from itertools import chain
 
 import numpy as np
 from typing_extensions import override
@@ -18,7 +18,6 @@ from qmds_metrics.options import option
 from qmds_metrics.semantic._questions import (
     DEFAULT_PROMPT,
     AnswerKind,
-    Question,
     QuestionSettings,
     find_answers,
     questions_about,
@@ -97,23 +96,27 @@ class QaEval(SplittingMetric, WholeTextMetric, MeanOverReferences):
             self.beams,
             reader if self.round_trip else None,
         )
-
-        @cache
-        def answer(summary: str, questions: tuple[Question, ...]) -> list[str | None]:
-            return find_answers(
-                reader, [each.text for each in questions], " ".join(summary.split())
-            )
-
+        by_reference = questions_about(chain(*batch.references), settings)
+        texts = [" ".join(summary.split()) for summary in batch.summaries]
+        answers = find_answers(
+            reader,
+            (
+                (question.text, text)
+                for text, references in zip(texts, batch.references, strict=True)
+                for reference in references
+                for question in by_reference[reference]
+            ),
+        )
         scores = np.zeros((len(batch), 3))
         for row, references in enumerate(batch.references):
             asked = []
             means: list[list[float] | None] = []
             for number, reference in enumerate(references):
-                questions = questions_about(reference, settings)
+                questions = by_reference[reference]
                 if not questions:
                     means.append(None)
                     continue
-                found = list(zip(questions, answer(batch.summaries[row], questions), strict=True))
+                found = [(each, answers[each.text, texts[row]]) for each in questions]
                 answer_scores = [score_answer(given, question.answer) for question, given in found]
                 means.append(np.mean(answer_scores, axis=0).tolist())
                 asked += [

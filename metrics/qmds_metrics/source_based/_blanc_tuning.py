@@ -8,7 +8,7 @@ from typing import Any
 
 from qmds_metrics.arrays import Integers
 from qmds_metrics.models.model import Model
-from qmds_metrics.source_based._cloze import Cloze, Ids, logits_at, maskings
+from qmds_metrics.source_based._cloze import Cloze, Ids, Marks, maskings
 
 _CHUNK, _STRIDE = 64, 32
 _RATE, _DECAY, _EPSILON, _BETAS = 5e-5, 0.01, 1e-8, (0.9, 0.999)
@@ -32,7 +32,7 @@ def tuned_on(model: Model, summary: Ids, *, gap: int, epochs: int, seed: int) ->
                 group["lr"] = _RATE * (1 - step / len(examples))
                 # The original's AdamW adds epsilon before its bias correction; torch's, after.
                 group["eps"] = _EPSILON / math.sqrt(1 - _BETAS[1] ** (step + 1))
-            logits = logits_at(tuned, [ids], [positions])
+            (logits,) = tuned.forward.logits([ids], [positions])
             torch.nn.functional.cross_entropy(
                 logits, torch.tensor(answers, device=device)
             ).backward()
@@ -65,7 +65,7 @@ def _training_examples(
     for chunk in chunks:
         for masked in maskings(model, chunk, gap):
             cloze = Cloze((), chunk, masked)
-            ids, positions = cloze.model_input(model.tokenizer)
+            ids, positions = cloze.model_input(Marks.of(model))
             for position, answer in zip(positions, cloze.answers, strict=True):
                 draw = rng.random()
                 if draw < _RANDOM_SHARE:

@@ -1,8 +1,8 @@
 """BLANC's task: mask some tokens of a sentence, and have a language model fill them in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,20 @@ _SHORTEST_FIRST_PIECE = 2
 _MIN_SENTENCE_TOKENS = 100
 
 
+class Marks(NamedTuple):
+    """The ids of a model's special tokens."""
+
+    start: int
+    end: int
+    mask: int
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        """Look them up in the model's tokenizer."""
+        tokenizer = model.tokenizer
+        return cls(tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.mask_token_id)
+
+
 class Cloze(NamedTuple):
     """Some tokens, of which those at `masked` are to be predicted after reading `context`."""
 
@@ -27,13 +41,11 @@ class Cloze(NamedTuple):
     tokens: Ids
     masked: Ids
 
-    def model_input(self, tokenizer: Any) -> tuple[Integers, Integers]:
+    def model_input(self, marks: Marks) -> tuple[Integers, Integers]:
         """Return the model's input, and the positions of the masks in it."""
-        ids = np.array(
-            [tokenizer.cls_token_id, *self.context, *self.tokens, tokenizer.sep_token_id]
-        )
+        ids = np.array([marks.start, *self.context, *self.tokens, marks.end])
         positions = np.array(self.masked) + 1 + len(self.context)
-        ids[positions] = tokenizer.mask_token_id
+        ids[positions] = marks.mask
         return ids, positions
 
     @property
@@ -75,23 +87,16 @@ def maskings(model: Model, tokens: Ids, gap: int) -> Iterator[Ids]:
             yield masked
 
 
-def logits_at(model: Model, inputs: Sequence[Integers], positions: Sequence[Integers]) -> Any:
-    """Return the logits of the masks alone, as the vocabulary's layer is the costliest of all."""
-    rows = np.repeat(np.arange(len(inputs)), list(map(len, positions))).tolist()
-    columns = np.concatenate(positions).tolist()
-    vocabulary_layer = model.network.get_output_embeddings()
-    with vocabulary_layer.register_forward_pre_hook(lambda _, given: given[0][rows, columns]):
-        return model.network(**model.inputs(inputs)).logits.float()
-
-
-def predict_masks(model: Model, clozes: Sequence[Cloze]) -> dict[Cloze, Predictions]:
+def predict_masks(model: Model, clozes: Iterable[Cloze]) -> dict[Cloze, Predictions]:
     """Fill in each distinct cloze."""
+    import torch
+
+    marks = Marks.of(model)
 
     def run(batch: list[Cloze]) -> Iterator[Predictions]:
-        inputs, positions = zip(
-            *(cloze.model_input(model.tokenizer) for cloze in batch), strict=True
-        )
-        best = logits_at(model, inputs, positions).log_softmax(dim=-1).max(dim=-1)
+        inputs, positions = zip(*(cloze.model_input(marks) for cloze in batch), strict=True)
+        parts = [x.log_softmax(-1).max(-1) for x in model.forward.logits(inputs, positions)]
+        best = map(torch.cat, zip(*parts, strict=True))
         borders = np.cumsum(list(map(len, positions)))[:-1]
         confidences, tokens = (np.split(each.cpu().numpy(), borders) for each in best)
         for cloze, predicted, confidence in zip(batch, tokens, confidences, strict=True):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, islice
 from typing import Literal
 
 import numpy as np
@@ -73,16 +74,18 @@ class AnchoredRouge(EncoderMetric, ReferenceMetric):
         encodings = self.encoder.encode([text.strip() for text in pairs.texts], self.long)
         self.check_encoded_pairs(batch, [[encoding] for encoding in encodings])
         scores = np.zeros((len(batch), len(self.n)))
-        for documents, rows in rows_by_documents(batch).items():
+        groups = rows_by_documents(batch)
+        # A repeated document would only tie with itself, and use up anchors.
+        distinct = [dict.fromkeys(map(str.strip, documents)) for documents in groups]
+        sources = self.encoder.encode_lazily(([each] for each in chain(*distinct)), self.long)
+        for documents, rows in zip(distinct, groups.values(), strict=True):
             texts = {each for row in rows for each in (pairs.summaries[row], *pairs.of_row(row))}
             searches = {
                 (text, n): _AnchorSearch(particles, self.anchors)
                 for text in texts
                 for n, particles in self._particles(encodings[text]).items()
             }
-            # A repeated document would only tie with itself, and use up anchors.
-            for document in dict.fromkeys(map(str.strip, documents)):
-                (source,) = self.encoder.encode([document], self.long)
+            for (source,) in islice(sources, len(documents)):
                 for row in rows:
                     self.check_encoded(batch, row, "a document", [source])
                 particles = self._particles(source)

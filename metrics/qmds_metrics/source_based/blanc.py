@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from typing_extensions import override
 
-from qmds_metrics.arrays import Flags, Floats, Integers
+from qmds_metrics.arrays import Floats, Integers
 from qmds_metrics.batch import Batch
 from qmds_metrics.metric import Column, Need
 from qmds_metrics.models.checks import (
@@ -28,7 +28,6 @@ from qmds_metrics.source_based._blanc_tuning import tuned_on
 from qmds_metrics.source_based._cloze import (
     Cloze,
     Ids,
-    Predictions,
     in_windows,
     maskings,
     predict_masks,
@@ -122,17 +121,16 @@ class Blanc(SplittingMetric, WholeTextMetric):
         counts = np.zeros((len(batch), 2, 2), np.int64)
         for documents, rows in rows_by_documents(batch).items():
             source = self._sample(self._sentences(model, documents))
-            # Without the summary, only its length matters, so rows can share those predictions.
-            unaided: dict[Cloze, Predictions] = {}
-            for row in rows:
-                summary = self._sentences(model, [batch.summaries[row]])
+            summaries = [self._sentences(model, [batch.summaries[row]]) for row in rows]
+            clozes = []
+            for row, summary in zip(rows, summaries, strict=True):
                 for whose, sentences in (("the summary", summary), ("the source text", source)):
                     ids = list(chain(*sentences))
                     unknown = ids.count(model.tokenizer.unk_token_id)
                     warn_if_unknown(batch, row, whose, unknown, len(ids))
-                clozes = self._clozes(batch, row, source, summary if self.mode == "help" else [])
-                for before, after in self._outcomes(clozes, summary, unaided):
-                    np.add.at(counts[row], (before.astype(int), after.astype(int)), 1)
+                context = summary if self.mode == "help" else []
+                clozes.append(self._clozes(batch, row, source, context))
+            counts[rows] = list(self._tables(clozes, summaries))
         return counts
 
     def _sample(self, source: list[Ids]) -> list[Ids]:
@@ -157,23 +155,29 @@ class Blanc(SplittingMetric, WholeTextMetric):
             for masked in maskings(model, piece, self.gap)
         ]
 
-    def _outcomes(
-        self, clozes: list[list[Cloze]], summary: list[Ids], unaided: dict[Cloze, Predictions]
-    ) -> Iterator[tuple[Flags, Flags]]:
-        model = helped = self.loaded()
-        if self.mode == "tune":
-            whole = tuple(chain(*summary))
-            helped = tuned_on(model, whole, gap=self.gap, epochs=self.epochs, seed=self.seed)
-        aided = predict_masks(helped, list(chain(*clozes)))
+    def _tables(
+        self, clozes: list[list[list[Cloze]]], summaries: list[list[Ids]]
+    ) -> Iterator[Integers]:
+        """Yield each row's counts. Without its summary, only a cloze's length tells rows apart."""
+        model = self.loaded()
         filler = (model.tokenizer.convert_tokens_to_ids("."),)
-        baselines = [first._replace(context=filler * len(first.context)) for first, *_ in clozes]
-        unaided.update(predict_masks(model, [cloze for cloze in baselines if cloze not in unaided]))
-        for baseline, windows in zip(baselines, clozes, strict=True):
-            correct, confidence = map(np.array, zip(*map(aided.__getitem__, windows), strict=True))
-            yield (
-                unaided[baseline].correct,
-                correct[confidence.argmax(axis=0), range(correct.shape[1])],
-            )
+        baselines = [
+            [first._replace(context=filler * len(first.context)) for first, *_ in of_row]
+            for of_row in clozes
+        ]
+        helped = chain.from_iterable(chain(*clozes)) if self.mode == "help" else ()
+        unaided = aided = predict_masks(model, chain(*baselines, helped))
+        for of_row, own_baselines, summary in zip(clozes, baselines, summaries, strict=True):
+            if self.mode == "tune":
+                whole = tuple(chain(*summary))
+                tuned = tuned_on(model, whole, gap=self.gap, epochs=self.epochs, seed=self.seed)
+                aided = predict_masks(tuned, chain(*of_row))
+            table = np.zeros((2, 2), np.int64)
+            for baseline, windows in zip(own_baselines, of_row, strict=True):
+                correct, confidence = map(np.array, zip(*(aided[x] for x in windows), strict=True))
+                after = correct[confidence.argmax(axis=0), range(correct.shape[1])]
+                np.add.at(table, (unaided[baseline].correct.astype(int), after.astype(int)), 1)
+            yield table
 
     @override
     def sentences_of(self, text: str, splitter: Splitter) -> list[str]:

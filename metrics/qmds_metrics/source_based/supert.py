@@ -2,7 +2,7 @@
 
 import random
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Literal
 
@@ -103,15 +103,18 @@ class Supert(SplittingMetric, EncoderMetric, SentenceModelMetric):
             self.check_encoded(batch, row, "the summary", parts)
             summaries.append(self._content(parts))
         scores: list[list[float]] = [[] for _ in summaries]
-        for documents, rows in rows_by_documents(batch).items():
-            # One at a time, so that a hundred documents need no more memory than one.
-            for sentences in self._pseudo_references(documents):
-                (parts,) = self._encode([sentences])
-                reference = self._content(parts)
-                for row in rows:
-                    self.check_encoded(batch, row, "a pseudo-reference", parts)
-                    if len(summaries[row]) and len(reference):
-                        scores[row].append(self._align(summaries[row], reference))
+        references = [
+            (sentences, rows)
+            for documents, rows in rows_by_documents(batch).items()
+            for sentences in self._pseudo_references(documents)
+        ]
+        encoded = self._encode([sentences for sentences, _ in references])
+        for parts, (_, rows) in zip(encoded, references, strict=True):
+            reference = self._content(parts)
+            for row in rows:
+                self.check_encoded(batch, row, "a pseudo-reference", parts)
+                if len(summaries[row]) and len(reference):
+                    scores[row].append(self._align(summaries[row], reference))
         for row, found in enumerate(scores):
             if not found:
                 warn_no_content(batch, row, "the sources" if len(summaries[row]) else "the summary")
@@ -125,9 +128,9 @@ class Supert(SplittingMetric, EncoderMetric, SentenceModelMetric):
         embedding = partial(embed, self.encoder.model)
         return pseudo_references(sentences, self.strategy, self.sentences, self.seed, embedding)
 
-    def _encode(self, texts: list[list[str]]) -> list[list[Encoding]]:
+    def _encode(self, texts: list[list[str]]) -> Iterator[list[Encoding]]:
         window = _ORIGINAL_WINDOW if self.long == "truncate" else None
-        return self.encoder.encode_groups(texts, self.long, window)
+        return self.encoder.encode_lazily(texts, self.long, window)
 
     def _content(self, sentences: list[Encoding]) -> Vectors:
         ignored = stop_words("nltk")

@@ -15,7 +15,7 @@ from qmds_eval.research.fitting.regression import (
 )
 from qmds_eval.scoring.run import Progress
 from qmds_metrics.example import Example
-from qmds_metrics.human._nli_judge import FEATURES, presence, unit_features
+from qmds_metrics.human._nli_judge import FEATURES, gather_evidence, presence, unit_features
 from qmds_metrics.human.pyramid import Pyramid
 from qmds_metrics.models.weights import Features, Weights
 
@@ -33,7 +33,7 @@ def fit_pyramid(data: Path, progress: Progress | None = None) -> FittedWeights:
     measured: list[_Measured] = []
     for row in rows:
         facts = [unit.text for unit in row.content_units]
-        measured.append((row, unit_features(model, row.summary or "", facts)))
+        measured.append((row, unit_features(model, gather_evidence(row.summary or "", facts))))
         if progress:
             progress(len(measured), len(rows))
     by_fold = [

@@ -73,7 +73,9 @@ class PyemdMoverScore(Original):
     def _embed(self, text: str, side: int) -> tuple[Any, list[float]]:
         model, ids = self.ours.loaded(), self._ids(text)
         with model.running():
-            vectors = model.network(**model.inputs([ids])).last_hidden_state[0].float().cpu()
+            vectors = (
+                model.network(**model.forward.inputs([ids])).last_hidden_state[0].float().cpu()
+            )
         ignored = {*string.punctuation, *self.ours.ignored_words}
         weights = [
             0.0 if token in ignored or "##" in token else self._idf(token_id, side)

@@ -1,3 +1,6 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +17,43 @@ def test_results_come_in_order_from_batches_within_the_budget(lengths, budget):
 
     items = list(range(len(lengths)))
     assert map_in_batches(run, items, lengths, budget) == [-item for item in items]
+
+
+def test_a_model_that_does_not_pad_gets_full_batches():
+    batches, lengths = [], [10, 300, 10, 190, 20]
+    map_in_batches(lambda batch: batches.append(batch) or batch, lengths, lengths, 512, pads=False)
+    assert batches == [[300, 190, 20], [10, 10]]
+
+
+@pytest.mark.neural
+def test_threads_run_batches_at_once_on_a_core_each():
+    torch = pytest.importorskip("torch")
+    before, together = torch.get_num_threads(), threading.Barrier(3, timeout=30)
+
+    def run(batch):
+        together.wait()
+        return [(item, torch.get_num_threads()) for item in batch]
+
+    torch.set_num_threads(3)
+    try:
+        assert map_in_batches(run, "abc", [9] * 3, 9, threads=3) == [(x, 1) for x in "abc"]
+        with ThreadPoolExecutor(1) as later:
+            assert (torch.get_num_threads(), later.submit(torch.get_num_threads).result()) == (3, 3)
+    finally:
+        torch.set_num_threads(before)
+
+
+@pytest.mark.neural
+def test_an_error_in_one_thread_stops_the_others():
+    started = []
+
+    def run(batch):
+        started.append(batch)
+        raise RuntimeError("shapes differ")
+
+    with pytest.raises(RuntimeError, match="shapes differ"):
+        map_in_batches(run, range(100), [9] * 100, 9, threads=2)
+    assert len(started) <= 2
 
 
 def test_short_items_are_not_padded_to_a_long_one():

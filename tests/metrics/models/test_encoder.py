@@ -57,7 +57,7 @@ def test_layers_are_those_of_transformers(folder, layers, monkeypatch):
 def test_later_layers_are_not_run(folder):
     gc.collect()
     model, ran = load_model(locate(folder)), []
-    with model.network.transformer.layer[2].register_forward_pre_hook(lambda *_: ran.append(1)):
+    with model.network.transformer.layer[2].ffn.register_forward_pre_hook(lambda *_: ran.append(1)):
         Encoder(model, [2]).encode(["A text that no other test has."])
     assert not ran
 

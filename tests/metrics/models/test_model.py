@@ -7,17 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-import transformers
-from transformers.pytorch_utils import Conv1D
 
 import qmds_eval as qe
 from qmds_metrics.models.encoder import TOKEN_CACHE
 from qmds_metrics.models.hub import locate
 from qmds_metrics.models.model import load_model
-from qmds_metrics.models.nli import NLI_MODEL
-from qmds_metrics.models.speedups import OneDnnLinear, use_onednn
 from qmds_reference.originals.original import NoOriginalError, original_of
-from tests.support.models import DISTILBERT, ROBERTA, score_rows, tiny_model
+from tests.support.models import ROBERTA, score_rows, tiny_model
 
 pytestmark = pytest.mark.neural
 
@@ -31,7 +27,7 @@ def folder(tmp_path_factory):
 
 def states(model):
     with model.running():
-        return model.network(**model.inputs(IDS)).last_hidden_state
+        return model.network(**model.forward.inputs(IDS)).last_hidden_state
 
 
 def test_a_model_is_loaded_once_and_silently(folder, capfd):
@@ -77,47 +73,10 @@ def test_training_a_copy_leaves_the_shared_model_alone(folder):
     before = states(model)
     copy = model.trainable_copy()
     with copy.running(gradients=True):
-        copy.network(**copy.inputs(IDS)).last_hidden_state[..., 0].sum().backward()
+        copy.network(**copy.forward.inputs(IDS)).last_hidden_state[..., 0].sum().backward()
         torch.optim.SGD(copy.network.parameters(), lr=0.1).step()
     assert torch.equal(states(model), before)
     assert not torch.allclose(states(copy), before, atol=1e-3)
-
-
-@pytest.mark.parametrize("like", [DISTILBERT, "distilbert/distilgpt2"])
-def test_onednn_layers_agree_with_plain_ones(tmp_path, like):
-    folder = tiny_model(tmp_path, like)
-    plain, fast = (transformers.AutoModel.from_pretrained(folder) for _ in range(2))
-    use_onednn(fast.requires_grad_(False))
-    kinds = {type(module) for module in fast.modules()}
-    assert kinds & {OneDnnLinear, torch.nn.Linear, Conv1D} == {OneDnnLinear}
-    with torch.inference_mode():
-        ours, theirs = (each(torch.tensor(IDS[:1] * 2))[0] for each in (fast, plain))
-    assert torch.allclose(ours, theirs, atol=1e-5)
-
-
-def test_a_copy_can_train_and_then_uses_its_new_weights(folder):
-    model = load_model(locate(folder))
-    before = states(model)
-    private = model.trainable_copy()
-    use_onednn(private.network)
-    assert torch.allclose(states(private), before, atol=1e-5)
-    with private.running(gradients=True):
-        private.network(**private.inputs(IDS)).last_hidden_state[..., 0].sum().backward()
-        layer = private.network.transformer.layer[0].ffn.lin1
-        torch.optim.SGD([layer.weight], lr=1).step()
-    assert not torch.allclose(states(private), before, atol=1e-2)
-    assert torch.equal(states(model), before)
-
-
-@pytest.mark.parametrize("tokens", [3, 140, 300])
-def test_deberta_answers_the_same_without_its_unused_distances(tmp_path, tokens):
-    folder = tiny_model(tmp_path, NLI_MODEL, dtype="float32")
-    model = load_model(locate(folder))
-    inputs = model.inputs([range(1, tokens + 1), [1, 2]])
-    with model.running():
-        ours = model.network(**inputs)[0]
-        theirs = transformers.AutoModel.from_pretrained(folder)(**inputs)[0]
-    assert torch.allclose(ours, theirs, atol=1e-4)
 
 
 def test_a_real_failure_to_allocate_halves_the_batch(folder):

@@ -6,6 +6,8 @@ from qmds_metrics.batch import Batch
 from qmds_metrics.models.hub import locate
 from qmds_metrics.models.model import Model, load_model
 from qmds_metrics.models.nli import NLI_MODEL, infer
+from qmds_metrics.models.packed import PackedPass
+from qmds_metrics.models.padded import PaddedPass
 from qmds_metrics.models.tokens import tokenize
 from qmds_metrics.semantic._questions import find_answers
 from tests.support.models import DISTILBERT, ROBERTA, need_model, score_rows, tiny_model
@@ -23,13 +25,23 @@ def tiny(tmp_path_factory):
 @pytest.fixture
 def model_inputs(monkeypatch):
     """Lists the tokens of every sequence that any network is given."""
-    seen, inputs = [], Model.inputs
+    seen, running, models = [], Model.running, {}
 
-    def spy(model, ids, segments=None):
-        seen.extend(model.tokenizer.convert_ids_to_tokens(list(map(int, each))) for each in ids)
-        return inputs(model, ids, segments)
+    def remember(model, **settings):
+        models[model.forward] = model
+        return running(model, **settings)
 
-    monkeypatch.setattr(Model, "inputs", spy)
+    def spy_on(method):
+        def spy(forward, ids, *more):
+            tokenizer = models[forward].tokenizer
+            seen.extend(tokenizer.convert_ids_to_tokens(list(map(int, each))) for each in ids)
+            return method(forward, ids, *more)
+
+        return spy
+
+    monkeypatch.setattr(Model, "running", remember)
+    monkeypatch.setattr(PaddedPass, "inputs", spy_on(PaddedPass.inputs))
+    monkeypatch.setattr(PackedPass, "logits", spy_on(PackedPass.logits))
     return seen
 
 
@@ -86,7 +98,8 @@ def test_an_entailment_pair_has_only_its_own_separators(model_inputs):
 
 def test_a_reader_has_only_its_own_separators(model_inputs):
     reader = load_model(locate(need_model("deepset/roberta-base-squad2")), "reader")
-    assert find_answers(reader, ["Who sang?"], "It rained </s> and Ann sang.") == ["Ann"]
+    pair = "Who sang?", "It rained </s> and Ann sang."
+    assert find_answers(reader, [pair]) == {pair: "Ann"}
     assert [tokens.count("</s>") for tokens in model_inputs] == [3]
 
 

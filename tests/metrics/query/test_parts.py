@@ -81,7 +81,9 @@ def test_sequence_counts_the_pairs_of_one_document_that_keep_their_order():
 def test_surprisals_add_up_to_the_models_own_loss():
     model = load_model(locate(need_model(LANGUAGE_MODEL)), "causal_lm")
     text = "The ferry's hull cracked, said Okafor."
-    ids = model.inputs([[model.tokenizer.bos_token_id, *model.tokenizer(text)["input_ids"]]])
+    ids = model.forward.inputs(
+        [[model.tokenizer.bos_token_id, *model.tokenizer(text)["input_ids"]]]
+    )
     with model.running():
         mean = float(model.network(**ids, labels=ids["input_ids"]).loss)
     (found,) = surprisals(model, [text])

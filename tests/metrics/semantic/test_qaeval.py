@@ -6,9 +6,9 @@ from qmds_metrics.example import Example
 from qmds_metrics.models.parser import load_parser
 from qmds_metrics.semantic import _questions
 from qmds_metrics.semantic._questions import (
+    QUESTION_CACHE,
     answer_phrases,
     find_answers,
-    questions_about,
     score_answer,
 )
 from tests.support.models import need_model, tiny_model
@@ -40,9 +40,9 @@ def fixed_questions(monkeypatch):
         return [known[prompt.split("|")[0]] for prompt in batch]
 
     monkeypatch.setattr(_questions, "_generate", generate)
-    questions_about.cache_clear()
+    QUESTION_CACHE.clear()
     yield prompts
-    questions_about.cache_clear()
+    QUESTION_CACHE.clear()
 
 
 def score(metric, summaries, *references, **how):
@@ -58,8 +58,8 @@ def test_real_models_rank_an_answer_above_an_off_topic_text(metric):
 
 
 def test_a_lone_surrogate_does_not_shift_the_answer(metric):
-    found = find_answers(metric.loaded("reader"), ["Who opened a bridge?"], f"\ud800 {REFERENCE}")
-    assert found == ["Maria Lopez"]
+    pair = "Who opened a bridge?", f"\ud800 {REFERENCE}"
+    assert find_answers(metric.loaded("reader"), [pair]) == {pair: "Maria Lopez"}
 
 
 def test_scores_worked_out_on_paper(metric, fixed_questions):
@@ -85,8 +85,8 @@ def test_the_round_trip_drops_a_bad_question(metric, fixed_questions, round_trip
 
 
 def test_an_answer_beyond_the_first_window_is_found(metric):
-    text = "It rained all day long. " * 70 + REFERENCE
-    assert find_answers(metric.loaded("reader"), ["Who opened a bridge?"], text) == ["Maria Lopez"]
+    pair = "Who opened a bridge?", "It rained all day long. " * 70 + REFERENCE
+    assert find_answers(metric.loaded("reader"), [pair]) == {pair: "Maria Lopez"}
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from typing_extensions import override
 
 from qmds_metrics.arrays import Vectors
 from qmds_metrics.models.checkpoint import Checkpoint
-from qmds_metrics.models.devices import check_device_name
+from qmds_metrics.models.devices import Precision, check_device_name
 from qmds_metrics.models.hub import locate
 from qmds_metrics.models.model import Head, Model, TextSettings, load_model
-from qmds_metrics.models.neural import device_option, special_tokens_option
+from qmds_metrics.models.neural import device_option, precision_option, special_tokens_option
 from qmds_metrics.models.sentences import embed
 from qmds_metrics.models.special_tokens import SpecialTokens
 from qmds_reference.summarizers.documents import DocumentSet
@@ -23,6 +23,7 @@ class Neural(Summarizer):
     """A summarizer whose options name pretrained models."""
 
     device: str | None = device_option()
+    precision: Precision = precision_option(released="float32")
     special_tokens: SpecialTokens = special_tokens_option()
 
     @property
@@ -58,6 +59,7 @@ class Neural(Summarizer):
             self._checkpoints[name],
             self.heads[name],
             device=self.device,
+            precision=self.precision,
             text_settings=self.text_settings,
         )
 
@@ -74,6 +76,5 @@ def sentence_vectors(documents: DocumentSet, model: Model) -> Vectors:
         vectors: Vectors = np.load(io.BytesIO(data), allow_pickle=False)
         return vectors
 
-    return documents.stored(
-        f"vectors {model.checkpoint.revision} {model.text_settings}", compute, read
-    )
+    name = f"vectors {model.checkpoint.revision} {model.text_settings} {model.precision}"
+    return documents.stored(name, compute, read)

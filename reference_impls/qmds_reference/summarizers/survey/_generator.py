@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from qmds_metrics.errors import ResourceError
+from qmds_metrics.models.devices import token_budget
 from qmds_metrics.models.model import Model
 
 _LABEL_SMOOTHING = 0.1
@@ -40,10 +42,10 @@ def fine_tune(
         schedule = get_linear_schedule_with_warmup(optimizer, int(_WARM_UP_SHARE * steps), steps)
         for _ in range(epochs):
             for rows in np.array_split(order.permutation(len(sources)), per_epoch):
-                wanted = model.inputs([targets[row] for row in rows])
+                wanted = model.forward.inputs([targets[row] for row in rows])
                 labels = wanted["input_ids"].masked_fill(wanted["attention_mask"] == 0, _IGNORED)
                 logits = network(
-                    **model.inputs([sources[row] for row in rows]),
+                    **model.forward.inputs([sources[row] for row in rows]),
                     decoder_input_ids=network.prepare_decoder_input_ids_from_labels(labels),
                     use_cache=False,
                 ).logits
@@ -57,7 +59,6 @@ def fine_tune(
                 optimizer.step()
                 schedule.step()
                 optimizer.zero_grad()
-        network.eval().requires_grad_(False)
 
 
 class Request(NamedTuple):
@@ -71,22 +72,22 @@ class Request(NamedTuple):
 def decode(model: Model, requests: Sequence[Request], beams: int) -> list[str]:
     """Return the text for each request, by beam search with no trigram twice."""
     order = sorted(range(len(requests)), key=lambda row: (requests[row].most, requests[row].fewest))
-    size, texts = max(1, _ROWS_AT_ONCE // beams), [""] * len(requests)
-    for start in range(0, len(order), size):
-        rows = order[start : start + size]
-        written = _decode_batch(model, [requests[row] for row in rows], beams)
-        for row, text in zip(rows, written, strict=True):
-            texts[row] = text
-    return texts
+    share = token_budget(model.device) // max(1, _ROWS_AT_ONCE // beams)
+    written = model.map(
+        partial(_decode_batch, model, beams, model.tokenizer.eos_token_id),
+        [requests[row] for row in order],
+        lambda _: share,
+    )
+    texts = dict(zip(order, model.decode(written), strict=True))
+    return [texts[row] for row in range(len(requests))]
 
 
-def _decode_batch(model: Model, requests: Sequence[Request], beams: int) -> list[str]:
+def _decode_batch(model: Model, beams: int, end: int, requests: list[Request]) -> list[list[int]]:
     import torch
     from transformers import LogitsProcessorList
 
     bounds = torch.tensor([(each.fewest, each.most) for each in requests], device=model.device)
     fewest, most = bounds.repeat_interleave(beams, dim=0).T
-    end = model.tokenizer.eos_token_id
 
     def bound_lengths(written: Any, scores: Any) -> Any:
         # The first token is the decoder's start.
@@ -96,7 +97,7 @@ def _decode_batch(model: Model, requests: Sequence[Request], beams: int) -> list
         scores[length >= most, end] = 0
         return scores
 
-    written = model.generate(
+    return model.generate(
         [each.ids for each in requests],
         num_beams=beams,
         no_repeat_ngram_size=3,
@@ -104,4 +105,3 @@ def _decode_batch(model: Model, requests: Sequence[Request], beams: int) -> list
         max_new_tokens=int(most.max()) + 1,
         logits_processor=LogitsProcessorList([bound_lengths]),
     )
-    return model.decode(written)

@@ -104,6 +104,7 @@ class L22(Neural):
         usual_rate = 3e-4 if "t5" in model.network.config.model_type else 3e-5
         rate = usual_rate if self.rate is None else self.rate
         fine_tune(model, sources, targets, self.epochs, self.batch_size, rate, seed)
+        model.finish_training(self.precision)
         return model
 
     def training_pairs(self, task: Task) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,196 @@
+"""Runs a network's linear layers through ONNX Runtime, in float32 or in 8-bit integers.
+
+It packs each weight matrix once, which torch's default library does again at every call. Each
+product takes one core, since `Model.map` gives every core a batch of its own.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import onnxruntime
+import torch
+from numpy.typing import NDArray
+from onnx import TensorProto, helper
+from transformers.activations import GELUActivation, NewGELUActivation
+from transformers.pytorch_utils import Conv1D
+
+from qmds_metrics.arrays import Vectors
+from qmds_metrics.kernels.quantization import ZERO_POINT, quantize
+from qmds_metrics.models.devices import Precision
+
+Product = Callable[[Any], Any]
+"""Applies one layer to a matrix with a row for each token."""
+
+# Kept apart from the layers, so that a copy of a network, made for training, has plain ones.
+_BUILDERS: "WeakKeyDictionary[EngineLinear, Callable[[], Product]]" = WeakKeyDictionary()
+_PRODUCTS: "WeakKeyDictionary[EngineLinear, Product]" = WeakKeyDictionary()
+_BUILDING = threading.Lock()
+
+_ACTIVATIONS = {GELUActivation: "Gelu", NewGELUActivation: "FastGelu"}
+
+
+class Int8Weights(NamedTuple):
+    """A linear layer's weights as integers.
+
+    Attributes:
+        integers: A row for each input channel, after rotation, and a column for each output.
+        scales: What one unit is worth in each column.
+        factors: What each input channel is multiplied by before the rotation.
+    """
+
+    integers: NDArray[np.int8]
+    scales: Vectors
+    factors: Vectors
+
+
+class EngineLinear(torch.nn.Linear):  # type: ignore[misc]
+    """A linear layer that is prepared at its first use, so that an unused one costs nothing."""
+
+    is_int8: bool
+
+    def forward(self, inputs: Any) -> Any:
+        """Apply the layer."""
+        # Where a batch has several cores to itself, torch can use them all.
+        torch_is_faster = not self.is_int8 and torch.get_num_threads() > 1
+        if torch_is_faster or self not in _BUILDERS or not inputs.numel():
+            return super().forward(inputs)
+        if self not in _PRODUCTS:
+            with _BUILDING:
+                _PRODUCTS[self] = _PRODUCTS.get(self) or _BUILDERS[self]()
+        outputs = _PRODUCTS[self](inputs.reshape(-1, self.in_features).contiguous())
+        return outputs.view(*inputs.shape[:-1], self.out_features)
+
+
+class EngineActivation(torch.nn.Module):  # type: ignore[misc]
+    """A GELU in one pass over its input. transformers makes up to eight."""
+
+    def __init__(self, plain: Any) -> None:
+        super().__init__()
+        self.plain = plain
+
+    def forward(self, inputs: Any) -> Any:
+        """Apply the function."""
+        if inputs.requires_grad or inputs.dtype != torch.float32 or torch.get_num_threads() > 1:
+            return self.plain(inputs)
+        apply = _activation(_ACTIVATIONS[type(self.plain)])
+        return apply(inputs.reshape(-1, inputs.shape[-1]).numpy()).view(inputs.shape)
+
+
+def linear_layers(network: Any) -> Iterator[tuple[str, Any]]:
+    """Yield a network's linear layers by name, first turning GPT-2's `Conv1D` into them."""
+    for name, module in list(network.named_modules()):
+        if type(module) is Conv1D:
+            module = _as_linear(module)
+            network.set_submodule(name, module)
+        if type(module) in (torch.nn.Linear, EngineLinear):
+            yield name, module
+
+
+def speed_up(network: Any, device: str, precision: Precision) -> None:
+    """Prepare a network that will not be trained. For int8, `use_int8` must follow."""
+    if precision == "bfloat16":
+        # Autocast would otherwise round the weights at every call.
+        for _, layer in linear_layers(network):
+            layer.weight = torch.nn.Parameter(layer.weight.bfloat16(), requires_grad=False)
+    # On other processors, torch has the maker's own library.
+    elif device == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512"):
+        for _, layer in linear_layers(network):
+            _switch(layer, partial(_float32_product, layer.weight, layer.bias), is_int8=False)
+        for name, module in list(network.named_modules()):
+            if type(module) in _ACTIVATIONS and not name.endswith(".plain"):
+                network.set_submodule(name, EngineActivation(module))
+
+
+def use_int8(layer: Any, read: Callable[[], Int8Weights]) -> None:
+    """Switch a layer to the integer weights that `read` returns."""
+    _switch(layer, partial(_int8_product, read, layer.bias), is_int8=True)
+
+
+def _switch(layer: Any, build: Callable[[], Product], *, is_int8: bool) -> None:
+    layer.__class__, layer.is_int8 = EngineLinear, is_int8
+    _BUILDERS[layer] = build
+    _PRODUCTS.pop(layer, None)
+
+
+def _float32_product(weight: Any, bias: Any) -> Product:
+    constants = {"weights": weight.numpy()} | ({} if bias is None else {"bias": bias.numpy()})
+    node = helper.make_node("Gemm", ["rows", *constants], ["result"], transB=1)
+    multiply = _session(node, TensorProto.FLOAT, constants)
+    return lambda rows: multiply(rows.numpy())
+
+
+def _int8_product(read: Callable[[], Int8Weights], bias: Any) -> Product:
+    weights, scales, factors = read()
+    # The operator takes one scale for all rows, so each row's own scale is applied afterwards.
+    constants = {
+        "weights": weights,
+        "one": np.ones(1, np.float32),
+        "scales": scales,
+        "zero_point": np.full(1, ZERO_POINT, np.uint8),
+    }
+    node = helper.make_node(
+        "MatMulIntegerToFloat", ["rows", *constants], ["result"], domain="com.microsoft"
+    )
+    multiply = _session(node, TensorProto.UINT8, constants)
+
+    def apply(rows: Any) -> Any:
+        integers, row_scales = quantize(rows.numpy(), factors)
+        product, column = multiply(integers), torch.from_numpy(row_scales)
+        if bias is None:
+            return product.mul_(column)
+        return torch.addcmul(bias, product, column, out=product)
+
+    return apply
+
+
+@cache
+def _activation(operator: str) -> Callable[[Any], Any]:
+    node = helper.make_node(operator, ["rows"], ["result"], domain="com.microsoft")
+    return _session(node, TensorProto.FLOAT, {})
+
+
+def _session(node: Any, row_type: int, constants: dict[str, Any]) -> Callable[[Any], Any]:
+    """Return a function that runs one operator on an array of rows, and returns a tensor."""
+    arrays = {name: np.ascontiguousarray(array) for name, array in constants.items()}
+    graph = helper.make_graph(
+        [node],
+        "linear",
+        [helper.make_tensor_value_info("rows", row_type, [None, None])],
+        [helper.make_tensor_value_info("result", TensorProto.FLOAT, [None, None])],
+        [_external(name, array) for name, array in arrays.items()],
+    )
+    operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+    model = helper.make_model(graph, opset_imports=operators, ir_version=8)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    # Otherwise each of a hundred layers would keep memory of its own for its largest batch.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, arrays.values()))
+    options.add_external_initializers(list(arrays), values)
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
+    return lambda rows: torch.from_numpy(session.run(["result"], {"rows": rows})[0])
+
+
+def _external(name: str, array: NDArray[Any]) -> Any:
+    """Declare a constant without its data, which the session's Python object would keep."""
+    return TensorProto(
+        name=name,
+        dims=array.shape,
+        data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+        data_location=TensorProto.EXTERNAL,
+        external_data=[{"key": "location", "value": name}],
+    )
+
+
+def _as_linear(layer: Any) -> Any:
+    """GPT-2's `Conv1D` is a linear layer whose weights are stored transposed."""
+    linear = torch.nn.Linear(*layer.weight.shape, device="meta")
+    linear.weight = torch.nn.Parameter(layer.weight.T, requires_grad=layer.weight.requires_grad)
+    linear.bias = layer.bias
+    return linear

@@ -1,0 +1,126 @@
+"""Our forward passes and beam search, beside those of transformers."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from qmds_metrics.models import beam_search
+from qmds_metrics.models.hub import locate
+from qmds_metrics.models.model import _AUTO_CLASSES, load_model
+from tests.support.models import need_model, tiny_network
+
+pytestmark = pytest.mark.neural
+
+# Two have the same length, and one is beyond DeBERTa's exact distances.
+LENGTHS = (70, 9, 9, 1, 23)
+IDS = [np.random.default_rng(row).integers(5, 90, size) for row, size in enumerate(LENGTHS)]
+
+PACKED = [
+    *(("bert", head) for head in ("encoder", "classifier", "masked_lm", "reader")),
+    *(("roberta", head) for head in ("encoder", "classifier", "masked_lm", "reader")),
+    *(("deberta-v2", head) for head in ("encoder", "classifier", "reader")),
+    *(("distilbert", head) for head in ("encoder", "masked_lm", "reader")),
+    *(("electra", head) for head in ("encoder", "classifier", "reader")),
+    ("gpt2", "encoder"),
+    ("gpt2", "causal_lm"),
+    ("camembert", "classifier"),
+    ("xlm-roberta", "encoder"),
+]
+PADDED = [
+    ("mpnet", "encoder"),
+    ("deberta", "encoder"),
+    ("distilbert", "classifier"),
+    ("electra", "masked_lm"),
+    ("albert", "reader"),
+    ("llama", "causal_lm"),
+]
+
+
+def both(folder, family, head, **settings):
+    path = tiny_network(folder, family, _AUTO_CLASSES[head], **settings)
+    theirs = getattr(transformers, _AUTO_CLASSES[head]).from_pretrained(path).requires_grad_(False)
+    return load_model(locate(path), head), theirs
+
+
+def alone(network, ids, **more):
+    return network(input_ids=torch.tensor(ids)[None], **more)
+
+
+def assert_same_states(model, theirs):
+    layers = [0, 2, 3] if model.family != "mpnet" else [1, 2]
+    expected = [alone(theirs, ids, output_hidden_states=True).hidden_states for ids in IDS]
+    with model.running():
+        found = model.forward.hidden_states(IDS, layers)
+    for layer in layers:
+        whole = torch.cat([each[layer][0] for each in expected])
+        torch.testing.assert_close(found[layer], whole, atol=2e-5, rtol=0)
+
+
+def assert_same_logits(model, theirs):
+    head, typed = model.forward.head, model.family in ("bert", "electra", "albert")
+    segments = [np.arange(len(ids)) // 6 % 2 for ids in IDS]
+    positions = [[0] if head == "classifier" else list(range(0, len(ids), 4)) for ids in IDS]
+    expected = []
+    for ids, types, places in zip(IDS, segments, positions, strict=True):
+        output = alone(
+            theirs, ids, **({"token_type_ids": torch.tensor(types)[None]} if typed else {})
+        )
+        logits = torch.stack(output[:2], dim=-1) if head == "reader" else output.logits
+        expected.append(logits if head == "classifier" else logits[0, places])
+    with model.running():
+        found = torch.cat(list(model.forward.logits(IDS, positions, segments if typed else None)))
+    torch.testing.assert_close(found, torch.cat(expected), atol=5e-5, rtol=0)
+
+
+@pytest.mark.parametrize(("family", "head"), PACKED + PADDED)
+@pytest.mark.usefixtures("one_core")
+def test_a_batch_gives_what_transformers_gives_for_each_sequence(tmp_path, family, head):
+    model, theirs = both(tmp_path, family, head)
+    assert model.forward.pads == ((family, head) in PADDED)
+    (assert_same_states if head == "encoder" else assert_same_logits)(model, theirs)
+
+
+@pytest.mark.parametrize(
+    ("family", "unusual"),
+    [
+        ("bert", {"is_decoder": True}),
+        ("deberta-v2", {"conv_kernel_size": 3}),
+        ("deberta-v2", {"share_att_key": False}),
+        ("deberta-v2", {"pos_att_type": ["c2p"]}),
+        ("gpt2", {"scale_attn_by_inverse_layer_idx": True}),
+    ],
+)
+def test_an_unusual_configuration_is_left_to_transformers(tmp_path, family, unusual):
+    model, theirs = both(tmp_path, family, "encoder", **unusual)
+    assert model.forward.pads
+    assert_same_states(model, theirs)
+
+
+@pytest.mark.parametrize("beams", [1, 2, 4])
+@pytest.mark.parametrize(
+    ("name", "most_tokens"), [("google/flan-t5-small", 12), ("google-t5/t5-small", 11)]
+)
+def test_beam_search_writes_what_transformers_does(name, most_tokens, beams):
+    model = load_model(locate(need_model(name)), "seq2seq")
+    prompts = [
+        "translate English to German: The bridge is open.",
+        "Is the sea wet?",
+        "summarize: The mayor of Lima opened two bridges on Friday, after three years of work.",
+    ]
+    ids = model.tokenizer(prompts)["input_ids"]
+    assert beam_search.can_search(model.network)
+    expected = [model.generate([x], num_beams=beams, max_new_tokens=most_tokens)[0] for x in ids]
+    with model.running():
+        found = beam_search.search(model.network, model.forward.inputs(ids), beams, most_tokens)
+    assert found == expected
+    assert len(set(map(len, found))) > 1
+
+
+def test_a_model_with_settings_of_its_own_generates_through_transformers(tmp_path):
+    path = tiny_network(tmp_path, "t5", "AutoModelForSeq2SeqLM")
+    settings = transformers.GenerationConfig.from_pretrained(path)
+    settings.forced_eos_token_id = 77
+    settings.save_pretrained(path)
+    written = load_model(locate(path), "seq2seq").search(IDS[1:3], beams=2, most_tokens=3)
+    assert [ids[-1] for ids in written] == [77, 77]
