@@ -22,7 +22,6 @@ _SPEAKERS = {
 }
 _VISIBLE_PARTS = (None, "text", "input_text", "output_text", "refusal")
 _LIST_OF_OBJECTS = re.compile(r"""\s*\[\s*\{\s*["']""")
-_only_texts = frozenset({str}).issuperset
 
 
 class Document(str):
@@ -78,8 +77,12 @@ def to_references(value: Any) -> tuple[str, ...]:
     """Read texts as `values.to_texts` does, objects with texts, or a chat's last reply."""
     if type(value) is str and value.lstrip()[:1] != "[":
         return (value,) if value and not value.isspace() else ()
-    if type(value) is list and _only_texts(map(type, value)):
-        return tuple(value)
+    if type(value) is list:
+        for item in value:
+            if type(item) is not str:
+                break
+        else:
+            return tuple(value)
     if (items := _with_objects(value)) is None:
         return values.to_texts(value)
     if turns := to_turns(items):
@@ -155,7 +158,10 @@ def _with_objects(value: Any) -> list[Any] | None:
         value = values.structured(value)
     if (items := values.to_list(value)) is None:
         return [value] if isinstance(value, Mapping) else None
-    return None if _only_texts(map(type, items)) else items
+    for item in items:
+        if type(item) is not str:
+            return items
+    return None
 
 
 def _object_text(item: Mapping[str, Any]) -> str:

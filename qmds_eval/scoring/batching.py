@@ -1,13 +1,16 @@
 """Cuts a stream of rows into windows, which fit in memory, and windows into workers' batches."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
-from qmds_eval.inputs.passes import Block, Rows
-from qmds_metrics.batch import Batch, Columns
+from qmds_eval.inputs.passes import Rows
+from qmds_metrics.batch import Batch
 from qmds_metrics.example import Example
+
+T = TypeVar("T")
 
 WINDOW_ROWS = 16_384
 WINDOW_CHARACTERS = 32_000_000
@@ -21,47 +24,35 @@ _SLOW_BATCH_CHARACTERS = 60_000
 _SLOW_BATCH_ROWS = 64
 
 
-def windows(examples: Iterable[Example]) -> Iterator[Batch]:
-    """Group rows in input order. A `Batch` is in memory already and passes through whole."""
+def windows(examples: Iterable[Example], *, shrink: int = 1) -> Iterator[Batch]:
+    """Group rows in input order. A `Batch` is in memory already and passes through whole.
+
+    The windows after the first are `shrink` times smaller.
+    """
     if isinstance(examples, Batch):
-        yield examples
-    elif isinstance(examples, Rows) and (blocks := examples.blocks(min(_BLOCK_ROWS, WINDOW_ROWS))):
-        yield from _windows_of_blocks(blocks)
-    else:
-        yield from _windows_of_rows(examples)
+        return iter([examples])
+    if isinstance(examples, Rows) and (blocks := examples.blocks(min(_BLOCK_ROWS, WINDOW_ROWS))):
+        sized = ((columns, len(columns["id"]), characters) for columns, characters in blocks)
+        return map(Batch.joined, _groups(sized, shrink))
+    rows = (
+        (row, 1, len(row.summary or "") + sum(map(len, row.references + row.documents)))
+        for row in examples
+    )
+    return map(Batch.of, _groups(rows, shrink))
 
 
-def share_of_window(batch: Batch) -> float:
-    """Return how much of a window a batch fills, by its rows or by its characters."""
-    texts = chain(batch.summaries, *batch.references, *filter(None, batch.documents))
-    return max(len(batch) / WINDOW_ROWS, sum(map(len, texts)) / WINDOW_CHARACTERS)
-
-
-def _windows_of_blocks(blocks: Iterable[Block]) -> Iterator[Batch]:
-    held: list[Columns] = []
-    rows = characters = 0
-    for block, size in blocks:
-        held.append(block)
-        rows, characters = rows + len(block["id"]), characters + size
+def _groups(items: Iterable[tuple[T, int, int]], shrink: int) -> Iterator[list[T]]:
+    """Group items, each given with its numbers of rows and of characters."""
+    group: list[T] = []
+    rows, characters, weight = 0, 0, 1
+    for item, its_rows, its_characters in items:
+        group.append(item)
+        rows, characters = rows + weight * its_rows, characters + weight * its_characters
         if rows >= WINDOW_ROWS or characters >= WINDOW_CHARACTERS:
-            yield Batch.joined(held)
-            held, rows, characters = [], 0, 0
-    if held:
-        yield Batch.joined(held)
-
-
-def _windows_of_rows(examples: Iterable[Example]) -> Iterator[Batch]:
-    rows: list[Example] = []
-    characters = 0
-    for example in examples:
-        rows.append(example)
-        characters += len(example.summary or "")
-        characters += sum(map(len, example.references + example.documents))
-        if len(rows) >= WINDOW_ROWS or characters >= WINDOW_CHARACTERS:
-            yield Batch.of(rows)
-            rows, characters = [], 0
-    if rows:
-        yield Batch.of(rows)
+            yield group
+            group, rows, characters, weight = [], 0, 0, shrink
+    if group:
+        yield group
 
 
 def quick_batches(window: Batch, workers: int, batch_size: int | None) -> list[Sequence[int]]:

@@ -14,7 +14,7 @@ from qmds_metrics.batch import Batch, RowWarning
 from qmds_metrics.errors import InputError
 from qmds_metrics.metric import Metric
 from qmds_metrics.text.normalization import MAX_MARKS_IN_A_ROW, has_too_many_marks
-from qmds_metrics.text.words import has_word
+from qmds_metrics.text.words import all_have_words, has_word
 from qmds_metrics.word_limits import row_limits
 
 MAX_TEXT_CHARACTERS = 1_000_000
@@ -97,7 +97,7 @@ class InputCheck:
                 raise window.lacks(row, need, f"{metric} needs {need!r}, which is missing or empty")
 
     def _note_doubtful_summaries(self, window: Batch) -> None:
-        if not all(map(has_word, window.summaries)):
+        if not all_have_words(window.summaries):
             for row, summary in enumerate(window.summaries):
                 if not summary.strip():
                     self._note(row, "empty-summary", "An empty summary gets the worst score")
@@ -109,7 +109,7 @@ class InputCheck:
                     self._note(row, "summary-is-source", "The summary is identical to its source")
 
     def _note_doubtful_references(self, window: Batch) -> None:
-        if all(map(has_word, chain.from_iterable(window.references))):
+        if all_have_words(list(chain.from_iterable(window.references))):
             return
         for row, references in enumerate(window.references):
             for reference in filterfalse(has_word, references):

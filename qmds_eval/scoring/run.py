@@ -30,6 +30,8 @@ Split = Callable[[Batch], list[Sequence[int]]]
 
 # The first pass shows no progress, and a bad row may still lie ahead, so it scores only this long.
 _FIRST_PASS_SECONDS = 30
+# A smaller window is scored while it is still in the processor's cache, and while the next is read.
+_FIRST_PASS_SHRINK = 4
 
 
 def run(
@@ -82,13 +84,13 @@ class Run:
         self._collectors: dict[str, _Collector] = {}
         self._done = self._total = 0
 
-        checked = self._checked_windows()
-        first = list(islice(checked, 2))
-        only = [] if first[1:] else first
-        if early and not only:
+        checked = self._checked_windows(_FIRST_PASS_SHRINK if early else 1)
+        only = list(islice(checked, 2))  # A lone window is kept, and not read again.
+        if len(only) > 1:
             # An exhausted iterator lets go of its list, and so of those windows.
-            checked, first = chain(iter(first), checked), []
-            self._measure_early(checked, *early)
+            checked, only = chain(iter(only), checked), []
+            if early:
+                self._measure_early(checked, *early)
         deque(checked, maxlen=0)
         ids = self._check.ids
         self._corpus = Corpus(lambda: only or _read_again(examples, ids))
@@ -99,9 +101,9 @@ class Run:
         if progress and self._done:
             progress(self._done, self._total)
 
-    def _checked_windows(self) -> Iterator[Batch]:
+    def _checked_windows(self, shrink: int) -> Iterator[Batch]:
         """Make the first pass, which raises every error that is the input's alone."""
-        yield from map(self._check.add, windows(self._examples))
+        yield from map(self._check.add, windows(self._examples, shrink=shrink))
         if not self._check.ids:
             raise InputError("There are no rows to score.")
         self._warnings = reader_warnings(self._examples) + self._check.warnings()
@@ -114,13 +116,13 @@ class Run:
 
     def _measure_early(self, checked: Iterator[Batch], workers: Workers, size: int | None) -> None:
         deadline = monotonic() + _FIRST_PASS_SECONDS
-        in_time = takewhile(lambda _: monotonic() < deadline, checked)
-        tasks = _tasks(in_time, self.metrics, partial(workers.split, batch_size=size, slow=False))
+        tasks = _tasks(checked, self.metrics, partial(workers.split, batch_size=size, slow=False))
+        in_time = takewhile(lambda _: monotonic() < deadline, tasks)
         try:
             self._use(self.metrics)
             for metric in self.metrics.values():
                 workers.load(metric)
-            for task, measured in workers.measure(tasks, slow=False):
+            for task, measured in workers.measure(in_time, slow=False):
                 self.collect(task.rows, measured)
         except Exception:
             deque(checked, maxlen=0)  # An error in a later row comes before a metric's.
@@ -206,7 +208,10 @@ def _tasks(
 ) -> Iterator[Task]:
     start = 0
     for window in batches:
-        for rows in split(window) if start >= first_row else ():
+        if start < first_row:
+            skipped = min(first_row - start, len(window))
+            window, start = window.take(range(skipped, len(window))), start + skipped
+        for rows in split(window) if len(window) else ():
             if isinstance(rows, range):
                 numbers: Sequence[int] = range(start + rows.start, start + rows.stop)
             else:

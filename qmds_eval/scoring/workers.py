@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qmds_eval.scoring.batching import quick_batches, share_of_window, slow_batches
+from qmds_eval.scoring.batching import quick_batches, slow_batches
 from qmds_metrics.batch import Batch
 from qmds_metrics.metric import Measurement, Metric
 
@@ -76,21 +76,16 @@ class Workers:
         return ((task, task.run()) for task in tasks)
 
     def _in_pool(self, tasks: Iterable[Task]) -> Iterator[Finished]:
-        running: deque[tuple[Task, Future[Measured], float]] = deque()
-        held = 0.0
+        running: deque[tuple[Task, Future[Measured]]] = deque()
         # The pool lives for one call, so none is left behind for a `fork` to break.
         pool, interrupted = ThreadPoolExecutor(self._threads, "qmds-eval"), False
         try:
             for task in tasks:
-                future, share = pool.submit(task.run), share_of_window(task.batch)
-                running.append((task, future, share))
-                held += share
-                # A window's worth of tasks keeps the threads busy while the next one is read.
-                while len(running) > 2 * self._threads and (held > 1 or running[0][1].done()):
-                    oldest, future, share = running.popleft()
-                    held -= share
+                running.append((task, pool.submit(task.run)))
+                if len(running) > 2 * self._threads:
+                    oldest, future = running.popleft()
                     yield oldest, future.result()
-            yield from ((task, future.result()) for task, future, _ in running)
+            yield from ((task, future.result()) for task, future in running)
         except KeyboardInterrupt:
             interrupted = True
             raise

@@ -37,6 +37,14 @@ def test_a_result_notices_that_a_folder_changed(tmp_path, change):
         result.save(tmp_path / "result.jsonl")
 
 
+def test_a_file_that_grows_while_it_is_read_is_refused(tmp_path):
+    rows = iter(qe.read_examples(path := write(tmp_path / "a.txt", "a\nb\n")))
+    next(rows)
+    write(path, "a\nb\nc\n")
+    with pytest.raises(qe.InputError, match="has changed"):
+        list(rows)
+
+
 def test_a_result_notices_that_a_data_set_changed(tmp_path):
     result = qe.score(examples=qe.dataset("realsumm", write_files(tmp_path, layouts.REALSUMM)))
     file = tmp_path / "realsumm.jsonl"

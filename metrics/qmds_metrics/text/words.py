@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import compress
+from operator import itemgetter, not_
 from typing import Literal
 
 import numpy as np
@@ -27,6 +29,12 @@ _FEW_CHARACTERS = 50_000
 
 has_word = re.compile(r"[^\W_]").search
 """Finds a text's first letter or digit, or None. A bound method, so `map` runs it at C speed."""
+
+
+def all_have_words(texts: Sequence[str]) -> bool:
+    """Say whether each text has a letter or digit. Most begin with one, which is quicker to see."""
+    begin_with_one = map(str.isalnum, map(itemgetter(slice(1)), texts))
+    return all(map(has_word, compress(texts, map(not_, begin_with_one))))
 
 
 def is_han_or_kana(character: str) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from typing import Any, TextIO
 
@@ -27,6 +28,7 @@ _ARRAY = re.compile(_GAP + r"\[")
 _ARRAY_OF_ROWS = re.compile(_GAP + r'\[\s*\{(?!\s*"(role|from|content)")')
 _skip_gap = re.compile(_GAP).match
 _next_token = re.compile(r"[^\s\ufeff\x1a]").search
+_record = partial(tuple.__new__, Record)  # Twice as fast as the constructor.
 
 
 def read_json(
@@ -51,7 +53,7 @@ def read_json(
                 return
             found = chain(first, found)
         for origin, value in found:
-            yield Record(origin, value if type(value) is dict else {BARE_TEXT: value})
+            yield _record((origin, value if type(value) is dict else {BARE_TEXT: value}))
 
 
 def object_records(table: Mapping[Any, Any], name: str, is_column: IsColumn) -> Iterator[Record]:

@@ -9,6 +9,8 @@ import zipfile
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from qmds_eval.inputs.formats import input_file, json_records
 from qmds_eval.inputs.formats.tables import read_table
@@ -96,6 +98,33 @@ def test_json_reads_the_same_wherever_a_chunk_ends(tmp_path, monkeypatch, name):
     for size in range(1, 150):
         monkeypatch.setattr(json_records, "_CHUNK_CHARACTERS", size)
         assert list(read_table(path)) == whole
+
+
+JSON_VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=5,
+)
+RARE_JSON = ["-0", "-0.0", "1E400", "1e-400", "9" * 400, '"\\ud83d"', "[" * 300 + "]" * 300]
+
+
+@given(
+    st.lists(JSON_VALUES.map(json.dumps) | st.sampled_from(RARE_JSON), min_size=1, max_size=4),
+    st.sampled_from(["\n", "\r\n", "\r", "\n\n", " "]),
+)
+def test_json_lines_have_the_standard_librarys_values(tmp_path_factory, cells, gap):
+    lines = [f'{{"cell": {cell}}}' for cell in cells]
+    path = write(tmp_path_factory.getbasetemp() / "a.jsonl", "".join(x + gap for x in lines))
+    step = gap.count("\n") or gap.count("\r")
+    expected = [(f"{path}:{1 + step * n}", json.loads(line)) for n, line in enumerate(lines)]
+    assert repr(list(map(tuple, read_table(path)))) == repr(expected)
+
+
+@pytest.mark.parametrize("row", ['{"a": 1, "a": 2}', '{"b": [{"a": 1, "\\u0061": 1}]}'])
+def test_a_repeated_key_is_found_far_into_a_file(tmp_path, row):
+    path = write(tmp_path / "a.jsonl", '{"summary": "text"}\n' * 9000 + f"{row}\n")
+    with pytest.raises(InputError, match="jsonl:9001: invalid JSON: the key 'a' is repeated"):
+        list(read_table(path))
 
 
 def test_only_line_ends_split_rows(tmp_path):
