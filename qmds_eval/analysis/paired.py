@@ -10,7 +10,7 @@ from qmds_eval.report.table import Table, excerpt, number
 from qmds_eval.results.own_scores import OWN_SCORES
 from qmds_eval.results.properties import EXCERPT_CHARACTERS, summary_start
 from qmds_eval.results.result import MetricScores, Result
-from qmds_eval.stats.intervals import Uncertainty
+from qmds_eval.stats.intervals import SharedResamples, Uncertainty
 from qmds_eval.stats.resampling import Resampling
 from qmds_eval.stats.sample import PairedSample
 from qmds_eval.stats.significance import TIE
@@ -47,7 +47,8 @@ class Paired:
     """Scores whose rows are aligned. A score that either side lacks is left out of both.
 
     `columns` has the places of the columns to resample, which `sample` and `uncertainty` number
-    from 0. The methods take a column's place among all of the metric's.
+    from 0. The methods take a column's place among all of the metric's. With `shared`, rows are
+    resampled in the order given, so that all pairs of systems draw the same inputs.
     """
 
     def __init__(
@@ -57,6 +58,7 @@ class Paired:
         groups: Integers | None,
         resampling: Resampling,
         columns: Sequence[int] | None = None,
+        shared: SharedResamples | None = None,
     ) -> None:
         missing = np.isnan(system.statistics) | np.isnan(baseline.statistics)
         self.system, self.baseline = (
@@ -67,9 +69,14 @@ class Paired:
         )
         self.columns = range(len(system.columns)) if columns is None else columns
         self.sample = PairedSample.between(
-            self.system, self.baseline, groups, columns, unrelated=system.signature == OWN_SCORES
+            self.system,
+            self.baseline,
+            groups,
+            columns,
+            unrelated=system.signature == OWN_SCORES,
+            in_order=shared is not None,
         )
-        self.uncertainty = Uncertainty(self.sample, resampling, symmetric=True)
+        self.uncertainty = Uncertainty(self.sample, resampling, symmetric=True, shared=shared)
 
     def delta(self, column: int) -> float:
         """Return the system's corpus score minus the baseline's."""

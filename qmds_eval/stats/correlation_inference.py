@@ -193,7 +193,7 @@ class _Draws(NamedTuple):
         generator = np.random.default_rng(self.seed)
         axes = np.array(self.systems), np.array(self.inputs)
         cells = len(self.systems) * len(self.inputs)
-        affordable = min(_ENOUGH_AT_ONCE, HELD_ELEMENTS // cells)
+        affordable = min(_ENOUGH_AT_ONCE, 2 * HELD_ELEMENTS // cells)
         step = 2 ** int(math.log2(max(_CACHED_WEIGHTS // cells, affordable, _FEWEST_AT_ONCE)))
         # The two axes take turns with the generator, so these sizes fix what a seed gives.
         sizes = block_sizes(self.resamples, cells)

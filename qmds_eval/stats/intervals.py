@@ -1,15 +1,17 @@
 """Confidence intervals for any score that derives from summed statistics."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from qmds_eval.stats.bounded import Gaffke, assumed_range, logit_bounds
 from qmds_eval.stats.resampling import Resampling, bootstrap_counts, quantile
-from qmds_eval.stats.sample import LARGE_SAMPLE, Sample, magnitudes
-from qmds_eval.stats.significance import t_quantile, t_tail
+from qmds_eval.stats.sample import LARGE_SAMPLE, PairedSample, Sample, magnitudes
+from qmds_eval.stats.significance import TIE, t_quantile, t_tail
 from qmds_metrics.arrays import Floats
 
 INTERVAL_RESAMPLES = 2_000
@@ -33,6 +35,22 @@ class Interval(NamedTuple):
     n: int
 
 
+class SharedResamples:
+    """Scores a system's resamples once for all its pairs, in one metric and one `Resampling`."""
+
+    def __init__(self, systems: int) -> None:
+        self._scores: LRUCache[bytes, Floats] = LRUCache(systems)
+
+    def differences(self, sample: PairedSample, seed: int, resamples: int) -> Floats:
+        """Return each resample's difference, by column, for a corpus score that is no mean."""
+        sides = []
+        for units in np.hsplit(sample.units, 2):
+            if (key := units.tobytes()) not in self._scores:
+                self._scores[key] = _resampled(sample.side.score, units, seed, resamples)
+            sides.append(self._scores[key])
+        return sides[0] - sides[1]
+
+
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
     """The sampling error of a sample's scores, mostly by the studentized bootstrap.
@@ -44,6 +62,7 @@ class Uncertainty:
     sample: Sample
     resampling: Resampling
     symmetric: bool = False
+    shared: SharedResamples | None = None
 
     @cached_property
     def error(self) -> Floats:
@@ -88,7 +107,7 @@ class Uncertainty:
     def p_value(self, column: int) -> float:
         """Test that a column's score is zero: the level at which its interval would touch 0."""
         size, value = int(self.sample.sizes[column]), float(self.sample.value[column])
-        if size < 2 or not value:
+        if size < 2 or abs(value) <= TIE * self.error[column]:
             return 1.0
         gaffke = self._gaffke.get(column)
         if gaffke and (size >= SMALL_SAMPLE or not self.error[column]):
@@ -144,25 +163,44 @@ class Uncertainty:
     def _pivots(self) -> Floats:
         """By column, each resample's distance from the sample's score, in its standard errors."""
         sample, (influence, scale) = self.sample, self._influence
-        (units, columns), scale = influence.shape, scale[:, None]
+        (units, columns), seed = influence.shape, self.resampling.seed
         resamples = self.resampling.resamples or INTERVAL_RESAMPLES
-        least = _LEAST_SHARE_OF_ERROR * np.where(self.error > 0, self.error, np.inf)[:, None]
-        # With resamples along the rows, NumPy's inner loops are long, here and in the metric.
+        # A standard error is `factor` times the root of a sum of squared influences.
+        factor = scale * np.sqrt(np.where(self.error > 0, self._jackknife_factor, np.inf))
+        least = np.where(self.error > 0, _LEAST_SHARE_OF_ERROR * self.error / factor, 1) ** 2
+        scored = self._resampled_scores(resamples)
+        distances = None if scored is None else np.nan_to_num(scored - sample.value[:, None])
+        # With resamples along the rows, NumPy's inner loops are long.
         summed = np.vstack([influence.T, influence.T**2])
-        if not sample.weighs_units_alike:
-            summed = np.vstack([summed, sample.units.T])
-        blocks = []
-        for counts in bootstrap_counts(self.resampling.seed, resamples, units):
-            sums = summed @ counts.T
-            shift, squares = sums[:columns], sums[columns : 2 * columns]
-            spread = np.maximum(squares - shift**2 / units, 0)
-            error = scale * np.sqrt(self._jackknife_factor[:, None] * spread)
-            if sample.weighs_units_alike:
-                distance = shift * (scale * (1 - 1 / units))
-            else:
-                distance = np.nan_to_num(sample.score(sums[2 * columns :].T) - sample.value).T
-            blocks.append(distance / np.maximum(error, least))
-        return np.hstack(blocks)
+        pivots, start = np.empty((columns, resamples)), 0
+        for counts in bootstrap_counts(seed, resamples, units):
+            block, sums = slice(start, start := start + len(counts)), summed @ counts.T
+            shift, squares = sums[:columns], sums[columns:]
+            squares -= shift**2 / units
+            np.sqrt(np.maximum(squares, least[:, None], out=squares), out=squares)
+            np.divide(
+                shift if distances is None else distances[:, block], squares, pivots[:, block]
+            )
+        # A plain mean moves in proportion to the summed influence.
+        pivots *= ((scale * (1 - 1 / units) if distances is None else 1) / factor)[:, None]
+        return pivots
+
+    def _resampled_scores(self, resamples: int) -> Floats | None:
+        """Return each resample's score, by column, unless the influences tell it."""
+        sample, seed = self.sample, self.resampling.seed
+        if sample.weighs_units_alike:
+            return None
+        if self.shared and isinstance(sample, PairedSample):
+            return self.shared.differences(sample, seed, resamples)
+        return _resampled(sample.score, sample.units, seed, resamples)
+
+
+def _resampled(
+    score: Callable[[Floats], Floats], units: Floats, seed: int, resamples: int
+) -> Floats:
+    draws = bootstrap_counts(seed, resamples, len(units))
+    # Transposed, so that the metric's loops run along the resamples.
+    return np.hstack([score((units.T @ counts.T).T).T for counts in draws])
 
 
 def unbounded(units: int) -> tuple[float, float]:

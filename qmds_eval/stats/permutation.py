@@ -77,31 +77,34 @@ class _Test:
     def count_as_far(self, line: Singles, coins: Coins) -> int:
         """Count the resamples as far from 0 as observed, from their differences to first order."""
         margin, sizes = self._margin(line, coins), np.abs(line)
-        low, high = ((self.observed + each) / self.scale for each in (-margin, margin))
-        beyond = sizes > high
-        close = np.flatnonzero(~(beyond | (sizes < low)))
-        as_far = np.count_nonzero(beyond)
-        if len(close):
+        while True:
+            low, high = ((self.observed + each) / self.scale for each in (-margin, margin))
+            beyond = sizes > high
+            close = np.flatnonzero(~(beyond | (sizes < low)))
             scored = self._differences(coins[close])
-            if not (np.abs(scored - self._scaled(line[close])) <= margin / 2).all():
-                as_far, scored = 0, scored if len(close) == len(coins) else self._differences(coins)
-            as_far += np.count_nonzero(~(np.abs(scored) < self.observed))
-        return int(as_far)
+            error = self._error(line[close], scored)
+            if 2 * error <= margin or len(close) == len(coins):
+                return int(
+                    np.count_nonzero(beyond) + np.count_nonzero(~(abs(scored) < self.observed))
+                )
+            margin = _MARGIN_IN_ERRORS * error
 
     def _margin(self, line: Singles, coins: Coins) -> float:
-        """Return how close the line must come to the observed difference to leave any doubt."""
+        """Return how close the line must come to the observed difference to leave any doubt.
+
+        For a mean this is a bound. Otherwise it is an estimate, and NaN puts everything in doubt.
+        """
         rounding = 2 * len(self.shares) * _SINGLE_ROUNDING * float(np.abs(self.shares).sum())
         if self.sample.counts is not None:
             return rounding
         if len(self.shares) < _LEAST_FOR_A_LINE:
             return np.inf
-        trial = slice(_TRIAL_RESAMPLES)
-        errors = self._differences(coins[trial]) - self._scaled(line[trial])
-        errors = np.append(errors, self.sample.value[self.column] - self.shares.sum())
-        return rounding + _MARGIN_IN_ERRORS * float(np.abs(errors).max())
+        trial = self._error(line[:_TRIAL_RESAMPLES], self._differences(coins[:_TRIAL_RESAMPLES]))
+        unswapped = abs(float(self.sample.value[self.column] - self.shares.sum()))
+        return rounding + _MARGIN_IN_ERRORS * trial + unswapped
 
-    def _scaled(self, line: Singles) -> Floats:
-        return line.astype(np.float64) * self.scale
+    def _error(self, line: Singles, scored: Floats) -> float:
+        return float(np.abs(scored - line.astype(np.float64) * self.scale).max(initial=0))
 
     def _differences(self, coins: Coins) -> Floats:
         """Score some resamples in full."""

@@ -19,7 +19,7 @@ _BLOCK_ELEMENTS = 100_000
 
 HELD_ELEMENTS = 4_000_000
 """The most numbers that are held so that many columns or pairs can share one set of draws."""
-_HELD_BLOCK = 4_000
+_HELD_BLOCK = 2_000
 
 Coins = NDArray[np.uint8]
 """A row of bits for each resample, packed into bytes: 1 where a unit's two sides change places."""

@@ -58,7 +58,7 @@ class Sample:
     def of(scores: Scores, groups: Integers | None, columns: Sequence[int]) -> "Sample":
         """Return one system's sample of some columns. `groups` numbers each row's group."""
         sample = _unordered(scores, groups)
-        order = _order(sample.units.T[..., None])
+        order = _order(list(sample.units.T))
         counts = None if sample.counts is None else _sorted(sample.counts, order)
         sample = replace(sample, units=_sorted(sample.units, order), counts=counts)
         return sample if len(columns) == len(sample.sizes) else _kept(sample, list(columns))
@@ -130,6 +130,7 @@ class PairedSample(Sample):
         columns: Sequence[int] | None = None,
         *,
         unrelated: bool = False,
+        in_order: bool = False,
     ) -> "PairedSample":
         """Pair two systems whose rows are aligned and lack the same scores.
 
@@ -137,9 +138,10 @@ class PairedSample(Sample):
             first: The system whose score counts as positive.
             second: The other one.
             groups: The number of each row's group.
-            columns: The places of the columns to keep, in order; by default, all. It changes no result.
+            columns: The places of the columns to keep, in order; by default, all.
             unrelated: The columns are means from separate sources, so none may affect the draws
                 of another.
+            in_order: Keep the units in the order given, where they would be sorted by value.
         """
         left, right = _unordered(first, groups), _unordered(second, groups)
         kept = list(range(len(left.sizes)) if columns is None else columns)
@@ -148,7 +150,7 @@ class PairedSample(Sample):
             keys = [*np.hsplit(left.units, 2), np.hsplit(right.units, 2)[0]]
             order, changed = _order(keys), keys[0] != keys[2]
         else:
-            order = _order([*left.units.T[..., None], *right.units.T[..., None]])
+            order = None if in_order else _order([*left.units.T, *right.units.T])
             changed = (left.units != right.units).any(axis=1, keepdims=True)
             left, right = _kept(left, kept), _kept(right, kept)
         changed = np.broadcast_to(_sorted(changed, order), (len(changed), len(kept)))
@@ -216,7 +218,9 @@ def _unordered(scores: Scores, groups: Integers | None) -> Sample:
         units = sums[np.bincount(groups) > 0]
 
     def score(totals: Floats) -> Floats:
-        counts = np.broadcast_to(totals[..., width:], (*totals.shape[:-1], columns))
+        counts = totals[..., width:]
+        if counts.shape[-1] < columns:
+            counts = np.broadcast_to(counts, (*totals.shape[:-1], columns))
         return scores.reduce(totals[..., :width], counts)
 
     sizes = np.broadcast_to((units[:, width:] > 0).sum(axis=0), columns)
@@ -241,14 +245,15 @@ def _means(totals: Floats) -> Floats:
     return mean_scores(totals, totals[..., totals.shape[-1] // 2 :])
 
 
-def _order(keys: Floats | Sequence[Floats]) -> Integers | None:
-    """Return, for each column of the keys, the units sorted by the first key, then the next.
+def _order(keys: Sequence[Floats]) -> Integers | None:
+    """Return a column of the units' places, sorted by the first key, then by the second, and on.
 
-    A large sample is not resampled, so it needs no order.
+    Keys that have several columns give an order for each. A large sample is not resampled, so it
+    needs no order.
     """
-    if len(keys[0]) > LARGE_SAMPLE:
+    if (units := len(keys[0])) > LARGE_SAMPLE:
         return None
-    stacked = np.stack(list(keys), axis=-1)
+    stacked = np.array(keys).reshape(len(keys), units, -1).transpose(1, 2, 0)
     # Rounded, because the last bits of a group's sum depend on the order of its rows.
     order: Integers = np.lexsort((stacked / magnitudes(stacked)).round(9).T[::-1]).T
     return order

@@ -1,9 +1,9 @@
 """Lines up the systems' rows by id, and tests the differences between each pair of systems."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from itertools import combinations
 from typing import Any, Literal
 
@@ -12,13 +12,15 @@ import numpy as np
 from qmds_eval.analysis.paired import Change, Paired, gaps, largest
 from qmds_eval.analysis.scoreboard import Scoreboard
 from qmds_eval.results.grouping import describe_ids
-from qmds_eval.results.properties import numbered
+from qmds_eval.results.properties import DIGESTS, numbered
 from qmds_eval.results.result import MetricScores, Result
+from qmds_eval.stats.intervals import SharedResamples
 from qmds_eval.stats.permutation import permutation_p
 from qmds_eval.stats.resampling import MAX_RESAMPLES, Resampling
 from qmds_eval.stats.significance import TEST_RESAMPLES, holm
 from qmds_metrics.arrays import Flags, Integers
 from qmds_metrics.errors import InputError, unknown
+from qmds_metrics.metric import mean_scores
 
 Test = Literal["permutation", "bootstrap"]
 
@@ -67,8 +69,8 @@ class Pairing:
     rows: Integers
     baseline_rows: Integers
 
-    def where(self, kept: Flags) -> "Pairing":
-        """Return the pairing of some of the ids."""
+    def where(self, kept: Flags | Integers) -> "Pairing":
+        """Return the pairing of some of the ids, given as a mask or as places."""
         return Pairing(self.system, self.baseline, self.rows[kept], self.baseline_rows[kept])
 
 
@@ -155,8 +157,9 @@ def tested(board: Scoreboard, pairings: Sequence[Pairing], test: Test) -> list[l
     testing = replace(board.resampling, resamples=resamples_for(board.resampling, len(pairings)))
     raw: dict[str, list[dict[str, Any]]] = {column: [] for column in board.columns}
     for scores in board.metrics.values():
-        pairs = _paired(board, scores, pairings, testing)
-        outcomes = _bootstrapped(pairs) if test == "bootstrap" else _permuted(pairs, testing)
+        outcomes = (_bootstrapped if test == "bootstrap" else _permuted)(
+            board, scores, pairings, testing
+        )
         for pairing, (paired, p_values) in zip(pairings, outcomes, strict=True):
             for column, p in zip(paired.columns, p_values, strict=True):
                 name, count = scores.columns[column].name, int(paired.system.counts[column])
@@ -200,10 +203,14 @@ def with_intervals(
 
 
 def _paired(
-    board: Scoreboard, scores: MetricScores, pairings: Sequence[Pairing], resampling: Resampling
+    board: Scoreboard,
+    scores: MetricScores,
+    pairings: Iterable[Pairing],
+    resampling: Resampling,
+    shared: SharedResamples | None = None,
 ) -> Iterator[Paired]:
     # Many pairs have a side in common, whose corpus scores are then computed once.
-    @cache
+    @lru_cache(len(board.result.system_rows))
     def side(rows: bytes) -> MetricScores:
         return scores.select(np.frombuffer(rows, np.int64))
 
@@ -214,17 +221,28 @@ def _paired(
             # A slice that is one group is about that group's inputs, which are then the units.
             groups = None
         sides = (side(pairing.rows.tobytes()), side(pairing.baseline_rows.tobytes()))
-        yield Paired(*sides, groups, resampling, columns)
+        yield Paired(*sides, groups, resampling, columns, shared)
 
 
-def _bootstrapped(pairs: Iterator[Paired]) -> Iterator[tuple[Paired, list[float]]]:
-    for paired in pairs:
+def _bootstrapped(
+    board: Scoreboard, scores: MetricScores, pairings: Iterable[Pairing], testing: Resampling
+) -> Iterator[tuple[Paired, list[float]]]:
+    shared = None
+    if scores.reduce is not mean_scores:
+        # A corpus score is costly, so all pairs draw the same inputs. These are sorted by their
+        # references, since an id may be just a row's position.
+        shared = SharedResamples(len(board.result.system_rows))
+        _, digests = numbered(board.result.row_values(DIGESTS["references"]))
+        pairings = (x.where(digests[x.baseline_rows].argsort(kind="stable")) for x in pairings)
+    for paired in _paired(board, scores, pairings, testing, shared):
         yield paired, list(map(paired.uncertainty.p_value, range(len(paired.columns))))
 
 
-def _permuted(pairs: Iterator[Paired], testing: Resampling) -> Iterator[tuple[Paired, list[float]]]:
+def _permuted(
+    board: Scoreboard, scores: MetricScores, pairings: Iterable[Pairing], testing: Resampling
+) -> Iterator[tuple[Paired, list[float]]]:
     """Test as many pairs at a time as fit in memory, since those share their draws."""
-    for batch in _batches(pairs):
+    for batch in _batches(_paired(board, scores, pairings, testing)):
         p_values = permutation_p([paired.sample for paired in batch], testing)
         yield from zip(batch, (each.tolist() for each in p_values), strict=True)
 
