@@ -30,7 +30,7 @@ def look_up(table: Integers, keys: Integers) -> Integers:
 def find_non_ascii(characters: Integers) -> Integers:
     """Return the distinct code points beyond ASCII."""
     bits = np.zeros((len(characters) + 63) // 64, np.uint32)
-    highest = 0
+    highest = np.uint32(0)
     for block in range(len(bits)):
         joined = np.uint32(0)
         for position in _positions(block, len(characters)):

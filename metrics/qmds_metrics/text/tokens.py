@@ -51,7 +51,7 @@ class Tokens:
         """The vocabulary, as strings."""
         return self.vocabulary.unpack()
 
-    @property
+    @cached_property
     def lengths(self) -> Integers:
         """The number of tokens in each text."""
         return self.starts[1:] - self.starts[:-1]
