@@ -133,8 +133,7 @@ def change_table(title: str, result: Result, changes: Sequence[Change]) -> Table
 
 def gaps(before: Floats, after: Floats) -> Floats:
     """Return each row's later score minus its earlier one; 0 if they differ only by rounding."""
-    changes = after - before
-    return np.where(np.abs(changes) <= TIE * np.abs(before), 0.0, changes)
+    return np.where(np.isclose(after, before, rtol=TIE, atol=0), 0.0, after - before)
 
 
 def largest(sizes: Floats) -> list[int]:

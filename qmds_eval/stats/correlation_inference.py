@@ -162,10 +162,10 @@ def _draws(
         unchanged,
         resampling.seed,
         resampling.resamples or CORRELATION_RESAMPLES,
-        _units(np.arange(systems), tables.present.any(axis=1) & (over != "inputs")),
+        _units(np.arange(systems), np.logical_and(tables.present.any(axis=1), over != "inputs")),
         _units(
             np.arange(inputs) if groups is None else groups,
-            tables.present.any(axis=0) & (over != "systems"),
+            np.logical_and(tables.present.any(axis=0), over != "systems"),
         ),
     )
     return _held(draws) if draws.resamples * (systems + inputs) <= HELD_ELEMENTS else draws.blocks()

@@ -12,13 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from qmds_eval.stats.resampling import (
-    HELD_ELEMENTS,
-    Coins,
-    Resampling,
-    block_sizes,
-    draw_coins,
-)
+from qmds_eval.stats.resampling import HELD_ELEMENTS, Coins, Resampling, block_sizes, draw_coins
 from qmds_eval.stats.sample import LARGE_SAMPLE, PairedSample, magnitudes
 from qmds_eval.stats.significance import TEST_RESAMPLES, TIE, t_tail
 from qmds_metrics.arrays import Floats
@@ -84,9 +78,8 @@ class _Test:
             scored = self._differences(coins[close])
             error = self._error(line[close], scored)
             if 2 * error <= margin or len(close) == len(coins):
-                return int(
-                    np.count_nonzero(beyond) + np.count_nonzero(~(abs(scored) < self.observed))
-                )
+                as_far = np.count_nonzero(~(np.abs(scored) < self.observed))
+                return int(as_far + np.count_nonzero(beyond))
             margin = _MARGIN_IN_ERRORS * error
 
     def _margin(self, line: Singles, coins: Coins) -> float:
@@ -157,7 +150,7 @@ def _normal_p(sample: PairedSample) -> Floats:
     spread = scale * np.linalg.norm(effects / scale, axis=0) / 2
     scores = np.abs(sample.value) / np.where(spread > 0, spread, np.inf)
     tails = map(t_tail, scores.tolist(), sample.changed.sum(axis=0).tolist())
-    return np.minimum(1.0, 2 * np.array(list(tails)))
+    return np.array([min(1.0, 2 * tail) for tail in tails])
 
 
 def _every_swap(units: int) -> Coins:
