@@ -215,8 +215,9 @@ class _Stream:
         if len(kept) >= MAX_ROW_CHARACTERS:
             raise self._file.row_too_long(self._line)
         # Doubling keeps the work on a long value linear in its length.
-        more = self._text.read(max(_CHUNK_CHARACTERS, len(kept)))
-        more += self._text.readline(_CHUNK_CHARACTERS)  # A row that is cut short is decoded twice.
+        size = min(max(_CHUNK_CHARACTERS, len(kept)), MAX_ROW_CHARACTERS - len(kept))
+        more = self._text.read(size)
+        more += self._text.readline(_CHUNK_CHARACTERS)  # A cut row would be decoded twice.
         self._buffer, self._position, self._counted = kept + more, 0, 0
         return bool(more)
 
