@@ -290,7 +290,7 @@ def test_strict_lets_an_accepted_warning_through(tmp_path, cli):
         assert "no effect" in cli(*command, path, "--accept", "empty-summary").err
 
 
-def test_a_gate_reads_a_large_input_twice_and_prints_without_it(monkeypatch):
+def test_a_gate_reads_a_large_input_once_and_prints_without_it(monkeypatch):
     class Counted:
         passes = 0
 
@@ -309,7 +309,7 @@ def test_a_gate_reads_a_large_input_twice_and_prints_without_it(monkeypatch):
     verdict = qe.gate(source, baseline=baseline, no_regression="rouge1.r", minimum={"own": 1})
     rows.clear()
     assert "w0x0" in verdict.render() and verdict.render("junit") and verdict.as_baseline()
-    assert source.passes == 2
+    assert source.passes == 1
 
 
 def test_a_baseline_holds_no_text_and_ignores_row_order():
