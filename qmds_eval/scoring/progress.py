@@ -89,12 +89,12 @@ class Meter:
     """Measures a task's rate, and shows estimates once it is known to take over a minute.
 
     The rate is timed from the end of the first batch, which also waits for loading, compiling
-    and a cluster's first worker.
+    and a cluster's first worker. The minute counts from `started`, by default now.
     """
 
-    def __init__(self, task: str, show: Display) -> None:
+    def __init__(self, task: str, show: Display, started: float | None = None) -> None:
         self._task, self._show = task, show
-        self._started = monotonic()
+        self._started = monotonic() if started is None else started
         self._first: tuple[float, float] | None = None
         self._long = False
 
@@ -119,10 +119,15 @@ class Meter:
 
 
 def metered(
-    finished: Iterable[Finished], rows: Mapping[str, int], show: Display, *, local: bool
+    finished: Iterable[Finished],
+    rows: Mapping[str, int],
+    show: Display,
+    started: float,
+    *,
+    local: bool,
 ) -> Iterator[Finished]:
     """Pass tasks on as they finish. `rows` has the number that each metric must compute."""
-    meter, done, total = Meter(", ".join(rows), show), 0, sum(rows.values())
+    meter, done, total = Meter(", ".join(rows), show, started), 0, sum(rows.values())
     for task, measured in finished:
         yield task, measured
         done += len(task.rows) * len(measured)

@@ -83,6 +83,7 @@ class Run:
         self._check = InputCheck(metrics)
         self._collectors: dict[str, _Collector] = {}
         self._done = self._total = 0
+        self._started = monotonic()
 
         checked = self._checked_windows(_FIRST_PASS_SHRINK if early else 1)
         only = list(islice(checked, 2))  # A lone window is kept, and not read again.
@@ -158,7 +159,7 @@ class Run:
                 tasks = small_first(tasks, local=workers.local)
             finished = workers.measure(tasks, slow=slow)
             if show:
-                finished = metered(finished, rows_left, show, local=workers.local)
+                finished = metered(finished, rows_left, show, self._started, local=workers.local)
             for task, measured in finished:
                 if store:
                     store.keep(task, measured)

@@ -8,7 +8,7 @@ import pytest
 
 import qmds_eval as qe
 from qmds_eval.research.agreement.scoring import score_missing
-from qmds_eval.scoring import progress
+from qmds_eval.scoring import progress, run
 from qmds_eval.scoring.progress import Estimate, displayed_by
 from qmds_metrics.lexical.bleu import Bleu
 from qmds_metrics.models import devices
@@ -47,7 +47,8 @@ def fake_clock(monkeypatch):
     CLOCK.now = 0.0
     Length.calls.clear()
     progress._suggest_int8.cache_clear()
-    monkeypatch.setattr(progress, "monotonic", lambda: CLOCK.now)
+    for module in (progress, run):
+        monkeypatch.setattr(module, "monotonic", lambda: CLOCK.now)
     monkeypatch.setattr(devices, "choose_device", lambda device: device or "cpu")
 
 
@@ -104,6 +105,15 @@ def test_a_long_run_logs_a_line_at_once_and_then_at_most_one_a_minute(caplog):
 def test_only_a_run_of_over_a_minute_speaks(rows, speaks, caplog):
     qe.score(summaries=texts(rows), metrics=WithModel(seconds=1))
     assert len(caplog.messages) == 2 * speaks
+
+
+def test_the_minute_includes_the_work_before_the_first_batch(caplog):
+    class Loading(Timed):
+        def load(self):
+            CLOCK.now += 30
+
+    qe.score(summaries=texts(40), metrics=Loading(seconds=1))
+    assert caplog.messages == ["length: 18 rows to go, 1.0 rows a second, about 18 s left"]
 
 
 def test_a_callback_takes_the_place_of_the_lines_but_not_of_the_hint(caplog):
