@@ -32,7 +32,7 @@ CORRELATION_RESAMPLES = 1_000
 
 _SIGNIFICANT = 0.05
 _MOST_FOR_EXACT_KENDALL = 33
-_CACHED_WEIGHTS = 2**18
+_CACHED_WEIGHTS = 2**19
 _FEWEST_AT_ONCE, _ENOUGH_AT_ONCE = 4, 32
 
 _Draw = Callable[[np.random.Generator, int, int], Floats]
@@ -201,7 +201,9 @@ class _Draws(NamedTuple):
             parts = [[self._along(units, generator, size) for units in axes] for size in some]
             systems, inputs = map(np.vstack, zip(*parts, strict=True))
             for start in range(0, len(systems), step):
-                yield systems[start : start + step], inputs[start : start + step]
+                # Resamples are adjacent in memory, as they are in the coefficients.
+                rows = slice(start, start + step)
+                yield np.asfortranarray(systems[rows]), np.asfortranarray(inputs[rows])
 
     def _along(self, units: Integers, generator: np.random.Generator, size: int) -> Floats:
         block, drawn = np.full((size, len(units)), self.unchanged), units >= 0

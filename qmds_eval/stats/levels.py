@@ -112,7 +112,7 @@ def correlate_means(totals: Floats, counts: Floats, systems: Floats) -> Floats:
 def mean_over_inputs(values: Floats, inputs: Floats) -> Floats:
     """Average along the last axis with the inputs' weights, leaving out what is undefined."""
     defined = ~np.isnan(values)
-    counts = (inputs * defined).sum(axis=-1)
-    totals = (inputs * np.where(defined, values, 0)).sum(axis=-1)
+    counts = np.einsum("...i,...i", inputs, defined)
+    totals = np.einsum("...i,...i", inputs, np.where(defined, values, 0))
     means: Floats = totals / np.where(counts > 0, counts, np.nan)
     return means
