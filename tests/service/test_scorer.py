@@ -1,11 +1,14 @@
+import json
+
 import pytest
 
+import qmds_eval as qe
 from qmds_eval.service.errors import HttpError
 from qmds_eval.service.scorer import AllowedMetrics
 from qmds_metrics.models.hub import Checkpoint
 from tests.support.openai_server import failure, openai_server
 from tests.support.service import finished, in_process
-from tests.support.slow_metrics import as_lines, numbered_rows
+from tests.support.slow_metrics import as_lines, numbered_rows, stalling_judge
 
 ALLOWED = AllowedMetrics(
     [
@@ -115,3 +118,15 @@ def test_a_bad_key_is_the_services_fault_and_only_its_log_names_the_variable(
     assert (twice.status_code, "both give the column" in twice.text) == (422, True)
     assert "OURS" not in asked.text + twice.text
     assert {x.facts["key_env"] for x in caplog.records if x.message == "bad-key"} == {"OURS"}
+
+
+def test_a_gate_on_a_baseline_does_not_name_the_keys_variable(tmp_path, monkeypatch):
+    monkeypatch.setenv("OURS", "made-up")
+    rows, saved = numbered_rows(20), tmp_path / "baseline.json"
+    with stalling_judge() as judge:
+        qe.gate(qe.score(examples=rows, metrics=judge.spec, cache=False), save_baseline=saved)
+        rules = {"baseline": json.loads(saved.read_bytes()), "no_regression": ["responsiveness"]}
+        with in_process(tmp_path / "jobs", [f"{judge.spec[:-1]}, key_env=OURS)"]) as http:
+            answer = http.post("/v1/gate", json={"examples": rows, **rules})
+    assert "from the baseline" in answer.text
+    assert "OURS" not in answer.text

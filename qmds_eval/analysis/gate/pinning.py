@@ -71,7 +71,9 @@ class MetricChoice:
         """Say where the baseline's options are used in place of today's defaults."""
         asked = {_key(each): each.given_options for each in (*self.configured, *self.given)}
         for metric in chosen:
-            silent = {"label", *asked.get(_key(metric), ())}
+            # A setting such as `key_env` is never in a baseline, and may be the service's secret.
+            settings = (name for name, each in metric.options().items() if not each.affects_score)
+            silent = {"label", *settings, *asked.get(_key(metric), ())}
             names = [
                 name for name in metric.options() if metric.is_set(name) and name not in silent
             ]
