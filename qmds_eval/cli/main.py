@@ -1,5 +1,6 @@
 """Builds the `qmds-eval` program from its commands, and turns errors into exit statuses."""
 
+import atexit
 import gc
 import importlib
 import logging
@@ -57,6 +58,9 @@ def build_app(first_argument: str | None = None) -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the program and exit."""
+    if arguments is None:
+        # The last collection would only walk Numba's objects, for a quarter of a second.
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     with stopping_on_signals(), checked_streams() as (out, err), _process_settings():
         out.exit_if_unread = bool(arguments) and arguments[0] in _ONLY_PRINTING

@@ -125,6 +125,9 @@ def summary_start(rows: Sequence[Example]) -> list[str | None]:
 
 def summary_length(rows: Sequence[Example]) -> list[float]:
     """Return each summary's length in words; NaN for a row that has none."""
+    # Rows that bring only scores should not wait for the compiled code to load.
+    if all(row.summary is None for row in rows):
+        return [math.nan] * len(rows)
     from qmds_metrics.text.words import split_all_words
 
     words = split_all_words([row.summary or "" for row in rows])

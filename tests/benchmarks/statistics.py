@@ -30,7 +30,8 @@ HERE = Path(__file__).parents[2]
 
 COMPARE = "compare compare.jsonl -m rouge -m bleu -m chrf"
 CORRELATE = "correlate correlate.jsonl"
-COMMANDS = [COMPARE, CORRELATE]
+COMPARE_SCORES = "compare correlate.jsonl"
+COMMANDS = [COMPARE_SCORES, f"{COMPARE_SCORES} --only rouge1.f", COMPARE, CORRELATE]
 VARIANTS = [
     f"{COMPARE} --only rouge1.f",
     f"{COMPARE} --only bleu",
