@@ -10,6 +10,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from qmds_eval.scoring.workers import Finished, Task
+from qmds_metrics.errors import InputError
 from qmds_metrics.metric import Metric
 
 _LONG_RUN_SECONDS = 60
@@ -161,7 +162,10 @@ def _device(metric: Metric) -> str | None:
 
 
 def _could_use_int8(metric: Metric) -> bool:
-    return getattr(metric, "precision", None) != "int8" and _device(metric) == "cpu"
+    try:
+        return _device(metric) == "cpu" and metric.with_options(precision="int8") != metric
+    except InputError:
+        return False
 
 
 @cache

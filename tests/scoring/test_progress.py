@@ -168,7 +168,7 @@ def test_a_metric_that_is_wholly_cached_counts_for_nothing(tmp_path, caplog):
     [
         (WithModel(), 1),
         (WithModel(precision="bfloat16"), 1),
-        (WithModel().with_state(precision="int8"), 0),
+        (WithModel(precision="int8"), 0),
         (WithModel(device="cuda"), 0),
         (WithModel(has_model=False), 0),
         (Timed(), 0),

@@ -99,8 +99,9 @@ def tiny_network(folder, family, auto_class="AutoModel", **settings):
         torch.manual_seed(0)
         network = getattr(transformers, auto_class).from_config(config)
         for name, values in network.named_parameters():
-            if name.endswith("bias"):
-                values.data.normal_(std=0.1)
+            # Biases start at 0, and T5 ignores `initializer_range` and then only repeats itself.
+            if name.endswith("bias") or (family == "t5" and values.dim() > 1):
+                values.data.normal_(std=config.initializer_range)
     network.save_pretrained(folder)
     words = tokenizers.models.WordLevel({f"w{n}": n for n in range(100)}, unk_token="w3")
     backend = tokenizers.Tokenizer(words)

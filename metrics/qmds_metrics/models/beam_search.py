@@ -11,7 +11,13 @@ import torch
 from torch.nn import functional
 
 _TOKEN_SETTINGS = {"bos_token_id", "decoder_start_token_id", "eos_token_id", "pad_token_id"}
-_REMARKS = {"_from_model_config", "transformers_version"}
+_WITHOUT_EFFECT = {
+    "_from_model_config",
+    "output_attentions",
+    "output_hidden_states",
+    "transformers_version",
+    "use_cache",
+}
 
 
 def can_search(network: Any) -> bool:
@@ -19,7 +25,7 @@ def can_search(network: Any) -> bool:
     settings = network.generation_config.to_diff_dict()
     return bool(
         network.config.model_type == "t5"
-        and settings.keys() <= _TOKEN_SETTINGS | _REMARKS
+        and settings.keys() <= _TOKEN_SETTINGS | _WITHOUT_EFFECT
         and isinstance(settings.get("eos_token_id"), int)
     )
 

@@ -1,4 +1,7 @@
-"""Our forward passes and beam search, beside those of transformers."""
+"""Our forward passes and beam search, beside those of transformers on the CPU.
+
+With QMDS_EVAL_DEVICE=cuda, ours run on the GPU.
+"""
 
 import numpy as np
 import pytest
@@ -54,7 +57,7 @@ def assert_same_states(model, theirs):
         found = model.forward.hidden_states(IDS, layers)
     for layer in layers:
         whole = torch.cat([each[layer][0] for each in expected])
-        torch.testing.assert_close(found[layer], whole, atol=2e-5, rtol=0)
+        torch.testing.assert_close(found[layer].cpu(), whole, atol=2e-5, rtol=0)
 
 
 def assert_same_logits(model, theirs):
@@ -70,7 +73,7 @@ def assert_same_logits(model, theirs):
         expected.append(logits if head == "classifier" else logits[0, places])
     with model.running():
         found = torch.cat(list(model.forward.logits(IDS, positions, segments if typed else None)))
-    torch.testing.assert_close(found, torch.cat(expected), atol=5e-5, rtol=0)
+    torch.testing.assert_close(found.cpu(), torch.cat(expected), atol=5e-5, rtol=0)
 
 
 @pytest.mark.parametrize(("family", "head"), PACKED + PADDED)
@@ -115,6 +118,18 @@ def test_beam_search_writes_what_transformers_does(name, most_tokens, beams):
         found = beam_search.search(model.network, model.forward.inputs(ids), beams, most_tokens)
     assert found == expected
     assert len(set(map(len, found))) > 1
+
+
+@pytest.mark.parametrize("beams", [1, 3, 5])
+def test_beam_search_agrees_on_random_prompts(tmp_path, beams):
+    # With so few words, some texts end before the limit.
+    model, theirs = both(tmp_path, "t5", "seq2seq", vocab_size=12, initializer_range=0.4)
+    random = np.random.default_rng(0)
+    prompts = [random.integers(2, 12, random.integers(1, 30)) for _ in range(40)]
+    settings = {"num_beams": beams, "max_new_tokens": 15}
+    expected = [theirs.generate(torch.tensor(x)[None], **settings)[0].tolist() for x in prompts]
+    assert model.search(prompts, beams, most_tokens=15) == expected
+    assert min(map(len, expected)) < max(map(len, expected)) == 16
 
 
 def test_a_model_with_settings_of_its_own_generates_through_transformers(tmp_path):
