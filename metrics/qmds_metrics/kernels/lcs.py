@@ -96,15 +96,21 @@ def mark_union_lcs(
                     masks[tokens[position]] = 0
 
             for line in lines:
-                top, position = end - begin - 1, sentences[line + 1] - 1
-                while top >= 0 and position >= sentences[line]:
-                    stop = stops[np.uint64((top >> 6) * width + position - origin)]
-                    above = stop & (_ALL >> np.uint64(63 - (top & 63)))
-                    top = (top & ~63) + bit_length(above) - 1
-                    if above:
-                        equal = tokens[np.uint64(begin + top)] == tokens[np.uint64(position)]
-                        marks[np.uint64(marked + top)] |= equal
-                        top, position = top - equal, position - 1
+                position, first = sentences[line + 1] - 1, sentences[line]
+                for block in range((end - begin - 1) // 64 * 64, -1, -64):
+                    # The block's words that the trace has not yet passed.
+                    allowed = _ALL >> np.uint64(max(64 + block + begin - end, 0))
+                    shift = block // 64 * width - origin
+                    while position >= first:
+                        above = stops[np.uint64(shift + position)] & allowed
+                        if not above:
+                            break
+                        top = bit_length(above) - 1
+                        word = block + top
+                        equal = tokens[np.uint64(begin + word)] == tokens[np.uint64(position)]
+                        marks[np.uint64(marked + word)] |= equal
+                        allowed = _ALL >> np.uint64(63 - top) >> np.uint64(equal)
+                        position -= 1
             marked += end - begin
 
 
