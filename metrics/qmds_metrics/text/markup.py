@@ -62,16 +62,20 @@ def without_markdown(text: str) -> str:
 
     A text without markup is returned as it is, white space included.
     """
+    tokens = parse_markdown(text)
+    return "\n\n".join(filter(None, map(str.strip, _blocks(tokens)))) if tokens else text
+
+
+def parse_markdown(text: str) -> list["Token"]:
+    """Return markdown-it's tokens, or none for a text that must be read as it is."""
     if not _SIGN_OF_MARKUP.search(text):
-        return text
+        return []
     source = _NOT_MARKUP.sub(lambda found: "\\" + "\\".join(found[0]), _BULLET.sub(r"\1- ", text))
     tokens = _parser().parse(source)
     kinds = {each.type for token in tokens for each in (token, *(token.children or ()))}
     # The parser skips whatever is nested deeper than its limit.
     too_deep = any(token.level >= _MAX_NESTING - 1 for token in tokens)
-    if too_deep or (kinds <= _PLAIN_TOKENS and not _HTML.search(text)):
-        return text
-    return "\n\n".join(filter(None, map(str.strip, _blocks(tokens))))
+    return [] if too_deep or (kinds <= _PLAIN_TOKENS and not _HTML.search(text)) else tokens
 
 
 @cache
@@ -90,13 +94,14 @@ def _blocks(tokens: Sequence["Token"]) -> Iterator[str]:
         if token.type == "fence":
             yield token.content
         elif token.type == "inline":
-            cells.append("".join(map(_inline_text, token.children or ())))
+            cells.append("".join(map(inline_text, token.children or ())))
         elif token.type in ("paragraph_close", "heading_close", "tr_close"):
             yield ", ".join(filter(None, cells))
             cells = []
 
 
-def _inline_text(token: "Token") -> str:
+def inline_text(token: "Token") -> str:
+    """Return what a reader sees of one token within a block."""
     if token.type in ("softbreak", "hardbreak"):
         return "\n"
     if token.type == "code_inline":

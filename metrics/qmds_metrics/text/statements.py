@@ -56,9 +56,13 @@ def as_statements(sentences: Sequence[str]) -> list[Statement]:
 
 def split_statements(text: str, splitter: Splitter = 2) -> list[Statement]:
     """Return a text's sentences that have words. One of over `MAX_WORDS` is cut into parts."""
+    return [each for each in as_statements(statement_texts(text, splitter)) if each.words]
+
+
+def statement_texts(text: str, splitter: Splitter = 2) -> list[str]:
+    """Cut a text where `split_statements` does, and leave out nothing but white space."""
     sentences = split_sentences(_LOST_BREAK.sub("\n", text), splitter=splitter)
-    parts = [part for sentence in sentences for part in _parts(sentence)]
-    return [statement for statement in as_statements(parts) if statement.words]
+    return [part for sentence in sentences for part in _parts(sentence)]
 
 
 def _plain(text: str) -> str:

@@ -1,0 +1,121 @@
+"""Reads Markdown as lines that know their place: headings, list items, table rows and prose."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from qmds_metrics.text.markers import PLACEHOLDER
+from qmds_metrics.text.markup import inline_text, parse_markdown
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
+_BOLD = "⸤"
+_HTML_AS_MARKDOWN = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"<li>", "\n- "),
+        (r"<h[1-6]>", "\n# "),
+        (r"</h[1-6]>|</[uo]l>", "\n\n"),
+        (r"</?(?:b|strong)>", "**"),
+    )
+]
+# Markdown leaves these in a paragraph when a list starts at 2, or is indented too far.
+_LIST_MARKER = re.compile(r"(?:\d{1,2}[.)]|\(?[a-z]\)|[-*+•◦▪‣–]) ++(?=\S)|[•◦▪‣]")
+# A header that is repeated in every row is cut, so that the work stays linear.
+MAX_CONTEXT = 300
+
+
+class Line(NamedTuple):
+    """One line of an answer, without markup.
+
+    Attributes:
+        text: What a reader sees. The cells of a table row are joined by commas.
+        role: A line that is all in bold is a heading.
+        depth: The number of lists that it is in.
+        starts_bold: Whether it opens in bold, as a label does.
+        reading: A table row as a sentence, with its header.
+    """
+
+    text: str
+    role: Literal["prose", "heading", "item", "header", "row"]
+    depth: int = 0
+    starts_bold: bool = False
+    reading: str = ""
+
+
+def read_lines(text: str) -> Iterator[Line]:
+    """Yield the lines of a text that are not blank."""
+    for pattern, replacement in _HTML_AS_MARKDOWN:
+        text = pattern.sub(replacement, text)
+    if fenced := re.fullmatch(r"\s*+```(?:markdown|md)\n(.*)```\s*+", text, re.DOTALL):
+        text = fenced[1]
+    tokens = parse_markdown(text)
+    if not tokens:
+        yield from _lines(text, 0)
+    depth = 0
+    header: list[str] = []
+    cells: list[str] = []
+    for index, token in enumerate(tokens):
+        parent = tokens[index - 1].type
+        if token.type in ("list_item_open", "list_item_close"):
+            depth += token.nesting
+        elif token.type == "fence":
+            yield Line(" ".join(token.content.split()), "prose", depth)
+        elif token.type == "inline" and parent in ("th_open", "td_open"):
+            cells.append(" ".join(_text(token).replace(_BOLD, "").split()))
+        elif token.type == "inline":
+            # Text above a rule is a heading to Markdown, but its writer seldom meant one.
+            is_heading = parent == "heading_open" and tokens[index - 1].markup != "-"
+            for line in _lines(_text(token), depth):
+                yield line._replace(role="heading") if is_heading else line
+        elif token.type == "tr_close":
+            shown = ", ".join(filter(None, cells))
+            if parent == "th_close":
+                header = [PLACEHOLDER.sub("", cell)[:MAX_CONTEXT].strip() for cell in cells]
+                yield Line(shown, "header", depth)
+            else:
+                yield Line(shown, "row", depth, reading=_row_as_sentence(header, cells))
+            cells = []
+
+
+def _text(inline: "Token") -> str:
+    return "".join(
+        _BOLD if token.tag == "strong" else inline_text(token) for token in inline.children or ()
+    )
+
+
+def _lines(text: str, depth: int) -> Iterator[Line]:
+    for line in filter(None, map(str.strip, text.splitlines())):
+        marker = _LIST_MARKER.match(line)
+        # Bold that Markdown could not pair, as in "**Cost:**high", is still bold.
+        line = re.sub(r"(?<!\d)\*\*|\*\*(?!\d)", _BOLD, line[marker.end() :] if marker else line)
+        starts_bold = line.startswith(_BOLD)
+        outside_bold = PLACEHOLDER.sub("", "".join(line.split(_BOLD)[::2]))
+        shown, level = line.replace(_BOLD, "").strip(), depth + bool(marker)
+        if level:
+            yield Line(shown, "item", level, starts_bold)
+        elif starts_bold and not outside_bold.strip(" :"):
+            yield Line(shown, "heading", 0, starts_bold)
+        else:
+            yield Line(shown, "prose", 0, starts_bold)
+
+
+def _row_as_sentence(header: Sequence[str], cells: Sequence[str]) -> str:
+    """Write a row as "For Oslo, Population is 700,000 and Area is 454 km²."."""
+    first, *others = (PLACEHOLDER.sub("", cell).strip(" .") for cell in cells)
+    facts = [
+        f"{name} is {value}" if name and not re.fullmatch("(?i)values?|details?", name) else value
+        for name, value in zip_longest(header[1:], others, fillvalue="")
+        if value.strip("-–— ")
+    ]
+    if not facts:
+        return f"{header[0]}: {first}." if header[0] and first else first
+    listed = " and ".join(filter(None, [", ".join(facts[:-1]), facts[-1]]))
+    if not first:
+        return f"{listed}."
+    if len(others) == 1 and listed == others[0]:
+        return f"{first} is {listed}."
+    subject = f"{header[0]} {first}".strip() if first.isdigit() else first
+    return f"For {subject}, {listed}."
