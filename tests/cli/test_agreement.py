@@ -45,8 +45,26 @@ def test_the_table_says_what_was_not_run_and_what_does_not_apply(cli, shared, tm
     assert "| chrf | 0." in table
 
 
+def test_the_rag_sets_have_their_own_table(cli, shared, tmp_path):
+    sets = ("--set", "summhay", "--set", "mtrag", "--set", "ragtruth")
+    arguments = ("--out", tmp_path, "-m", "chrf", *sets, "--format", "markdown")
+    lines = cli("agreement", shared / "data", *arguments).out.splitlines()
+    assert [line for line in lines if line.startswith("| column")] == [
+        "| column | SummHay coverage |",
+        "| column | MTRAG faithfulness | MTRAG completeness | RAGTruth faithful (AUC) |",
+    ]
+    assert sum(line.startswith("| baseline: length |") for line in lines) == 2
+    assert sum(line.count("<sup>†</sup>") for line in lines if line.endswith("| n/a |")) == 2
+    assert len(json.loads((tmp_path / "mtrag/chrf.json").read_bytes())["rows"]) == 236
+
+
 @pytest.mark.parametrize(
-    ("name", "cause"), [("mslr", "has no folder mslr"), ("msl", "Did you mean 'mslr'")]
+    ("name", "cause"),
+    [
+        ("mslr", "has no folder mslr"),
+        ("msl", "Did you mean 'mslr'"),
+        ("ragtruth", "ragtruth_qa.jsonl.gz, which should hold RAGTruth"),
+    ],
 )
 def test_a_missing_or_unknown_set_is_refused(cli, tmp_path, name, cause):
     outcome = cli("agreement", tmp_path, "--out", tmp_path, "-m", "chrf", "--set", name)

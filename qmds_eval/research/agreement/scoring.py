@@ -4,7 +4,7 @@ import json
 import logging
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +24,14 @@ from qmds_metrics.registry import METRICS, metric
 FORMAT = 1
 
 _KEYS = ("id", "system")
+_CITED = "cited_summary"
 _INPUTS_BETWEEN_SAVES = 4
 
 # Without a judge, these two only repeat the human judgments. responsiveness has no local judge.
 _JUDGED = {"pyramid": "pyramid(judge=nli)", "responsiveness": None}
 _WITHOUT_SOURCES = {"qfocus": ("non_redundancy", "fluency")}
+# These score `cited_summary`. To any other metric, its markers would be stray words.
+_READS_CITATIONS = ("citations",)
 
 
 @dataclass
@@ -108,12 +111,24 @@ def every_metric() -> list[Metric]:
     return [metric(spec) for spec in specs if spec]
 
 
-def for_rows(candidate: Metric, rows: Sequence[Example]) -> Metric | None:
-    """Return the metric, or the part of it, that these rows have the fields for."""
+def applicable(
+    candidate: Metric, rows: Sequence[Example]
+) -> tuple[Metric, Sequence[Example]] | None:
+    """Return the metric, or the part of it, that a set has the fields for, and the rows to score.
+
+    A metric that needs references gets the rows that have them. One that reads citations gets the
+    answers as they were written, with their markers.
+    """
     if candidate.name in _WITHOUT_SOURCES and not rows[0].documents:
         candidate = candidate.with_options(only=_WITHOUT_SOURCES[candidate.name])
+    if candidate.name in _READS_CITATIONS:
+        rows = [replace(r, summary=r.fields[_CITED]) for r in rows if _CITED in r.fields]
+    if "references" in candidate.needs:
+        rows = [row for row in rows if row.references]
+    if candidate.name == "pyramid":  # It takes either, so `needs` can name neither.
+        rows = [row for row in rows if row.content_units or row.references]
     has_fields = all(getattr(row, need) for need in candidate.needs for row in rows)
-    return candidate if has_fields else None
+    return (candidate, rows) if rows and has_fields else None
 
 
 def score_sets(
@@ -127,10 +142,10 @@ def score_sets(
     for judged, rows in sets.items():
         folder = out / judged.name
         make_folder(folder)
-        for chosen in filter(None, (for_rows(each, rows) for each in metrics)):
+        for chosen, usable in filter(None, (applicable(each, rows) for each in metrics)):
             check_writable(path := folder / f"{chosen.label or chosen.name}.json")
-            planned.append((judged, chosen, path))
-    for judged, chosen, path in planned:
+            planned.append((judged, chosen, usable, path))
+    for judged, chosen, usable, path in planned:
         logging.getLogger("qmds_eval").warning("%s: %s", judged.title, chosen.spec)
         size = (inputs or judged.sample) if chosen.slow else None
-        score_missing(path, chosen, sets[judged], size)
+        score_missing(path, chosen, usable, size)

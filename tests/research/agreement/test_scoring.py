@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import qmds_eval as qe
-from qmds_eval.research.agreement.scoring import SavedScores, score_missing
+from qmds_eval.research.agreement.scoring import SavedScores, applicable, score_missing
 from qmds_eval.research.agreement.sets import sample_order
 
 FORMATS = Path(__file__).parents[2] / "fixtures" / "formats"
@@ -50,6 +50,24 @@ def test_another_signature_starts_again(tmp_path):
     newly_scored(path, Counted(), 2)
     assert newly_scored(path, Counted(value=1), 1) == "ddff"
     assert [row["counted"] for row in SavedScores.read(path).rows] == [1] * 4
+
+
+class ReadsCitations(Counted):
+    name = "citations"
+
+
+def test_only_citations_gets_the_markers_and_only_where_there_are_any():
+    rows = [qe.Example(id="a", summary="Yes.", fields={"cited_summary": "Yes [1]."})]
+    assert applicable(ReadsCitations(), rows)[1][0].summary == "Yes [1]."
+    assert applicable(Counted(), rows)[1][0].summary == "Yes."
+    assert applicable(ReadsCitations(), ROWS) is None
+
+
+@pytest.mark.parametrize("spec", ["chrf", "pyramid(judge=nli)"])
+def test_a_metric_that_needs_references_gets_the_rows_that_have_them(spec):
+    referenced = qe.Example(id="g", summary="Yes.", references=("No.",))
+    assert applicable(qe.metric(spec), [*ROWS, referenced])[1] == [referenced]
+    assert applicable(qe.metric(spec), ROWS) is None
 
 
 def test_the_first_format_still_opens():
