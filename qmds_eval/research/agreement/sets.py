@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -83,9 +83,10 @@ class JudgmentSet:
             raise InputError(f"There is no file {path}, which should hold {self.title}.")
         rows = list(read_examples(path))
         for row, rating in product(rows, self.ratings):
-            if rating not in row.ratings:
+            if row.summary is None or rating not in row.ratings:
                 where = describe_row(row.origin, row.id, row.system)
-                raise InputError(f"{where} has no rating {rating!r}, which {self.title} needs.")
+                missing = "summary" if row.summary is None else f"rating {rating!r}"
+                raise InputError(f"{where} has no {missing}, which {self.title} needs.")
             if self.statistic == "auc":
                 _label(row, rating)  # Refused now, rather than after the scoring.
         return rows
@@ -107,6 +108,9 @@ class JudgmentSet:
 
     def correlations(self, scored: Sequence[Example], *ratings: str) -> Sequence[Correlation]:
         """Return Spearman's correlation of each of the rows' `scores` with some or all ratings."""
+        if self.group is None:
+            # `correlate` would take the rows' own groups, and SummHay's three are too few.
+            scored = [replace(row, fields={}) for row in scored]
         study = correlate(
             scored,
             human=ratings or self.ratings,

@@ -1,6 +1,7 @@
 import gzip
 import json
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -26,6 +27,23 @@ def test_the_baselines_are_those_given_with_the_data(shared, name, length, word_
     assert [round(x.value, 2) for x in found if x.column == "length"] == length
     assert [round(x.value, 2) for x in found if x.column == "word_precision"] == word_precision
     assert all(x.low < x.value < x.high for x in found)
+
+
+def test_a_set_without_a_group_resamples_its_inputs():
+    # Each topic has one input that agrees and one that disagrees, so topics would never vary.
+    rows = [
+        qe.Example(
+            id=f"{topic}{sign}",
+            system=str(rank),
+            ratings={"coverage": (rank,)},
+            scores={"mine": sign * rank},
+            fields={"group": topic},
+        )
+        for topic, sign, rank in product("abc", (1, -1), range(3))
+    ]
+    (found,) = SETS["summhay"].agreement(rows)
+    # All six draws have one given sign 1.6% of the time, and at least five do 11% of the time.
+    assert (found.low, found.value, found.high) == pytest.approx((-2 / 3, 0, 2 / 3))
 
 
 def test_word_precision_counts_repeats_and_needs_documents():
@@ -54,11 +72,16 @@ def test_the_rag_sets_are_a_default_only_where_their_folder_is(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("ratings", "cause"), [({"other": 1}, "has no rating 'faithful'"), ({"faithful": 3}, "0 or 1")]
+    ("parts", "cause"),
+    [
+        ({"summary": "Text.", "ratings": {"other": 1}}, "has no rating 'faithful'"),
+        ({"summary": "Text.", "ratings": {"faithful": 3}}, "0 or 1"),
+        ({"ratings": {"faithful": 1}}, "has no summary"),
+    ],
 )
-def test_a_missing_or_wrong_label_is_refused_on_reading(tmp_path, ratings, cause):
+def test_a_bad_row_is_refused_on_reading(tmp_path, parts, cause):
     (tmp_path / "rag").mkdir()
-    row = json.dumps({"id": "a", "summary": "Text.", "ratings": ratings})
+    row = json.dumps({"id": "a", "query": "Why?", **parts})
     (tmp_path / "rag/ragtruth_qa.jsonl.gz").write_bytes(gzip.compress(row.encode()))
     with pytest.raises(qe.InputError, match=f"ragtruth_qa.jsonl.gz:1.*{cause}"):
         SETS["ragtruth"].read(tmp_path)
