@@ -23,8 +23,11 @@ _HTML_AS_MARKDOWN = [
 ]
 # Markdown leaves these in a paragraph when a list starts at 2, or is indented too far.
 _LIST_MARKER = re.compile(r"(?:\d{1,2}[.)]|\(?[a-z]\)|[-*+•◦▪‣–]) ++(?=\S)|[•◦▪‣]")
-# A header that is repeated in every row is cut, so that the work stays linear.
+# Markdown does not pair the stars of "**Cost:**high".
+_UNPAIRED_BOLD = re.compile(r"(?<![\w*])\*\*(?=\w)([^*]++)\*\*")
+
 MAX_CONTEXT = 300
+"""The characters of a header or lead-in that are repeated with each row or item."""
 
 
 class Line(NamedTuple):
@@ -89,8 +92,7 @@ def _text(inline: "Token") -> str:
 def _lines(text: str, depth: int) -> Iterator[Line]:
     for line in filter(None, map(str.strip, text.splitlines())):
         marker = _LIST_MARKER.match(line)
-        # Bold that Markdown could not pair, as in "**Cost:**high", is still bold.
-        line = re.sub(r"(?<!\d)\*\*|\*\*(?!\d)", _BOLD, line[marker.end() :] if marker else line)
+        line = _UNPAIRED_BOLD.sub(rf"{_BOLD}\1{_BOLD}", line[marker.end() :] if marker else line)
         starts_bold = line.startswith(_BOLD)
         outside_bold = PLACEHOLDER.sub("", "".join(line.split(_BOLD)[::2]))
         shown, level = line.replace(_BOLD, "").strip(), depth + bool(marker)

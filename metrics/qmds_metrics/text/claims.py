@@ -4,10 +4,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
+from string import ascii_lowercase
 from typing import Literal, NamedTuple
 
 from qmds_metrics.text import phrases
 from qmds_metrics.text.blocks import MAX_CONTEXT, Line, read_lines
+from qmds_metrics.text.grammar import has_verb, is_fragment, opens_question
 from qmds_metrics.text.markers import PLACEHOLDER, cited_document, cited_documents, mark_citations
 from qmds_metrics.text.sentences import Splitter
 from qmds_metrics.text.statements import statement_texts
@@ -18,11 +20,14 @@ Kind = Literal["claim", "abstention", "filler"]
 
 _MAX_INHERITED = 100
 _MARKERS = re.compile(r"( ?\(⸢\d++⸣(?:[,;]? ?⸢\d++⸣)*+\)| ?⸢\d++⸣(?:(?:[,;–-]| and)? ?⸢\d++⸣)*+)")
+_GAP = re.compile(r"^ ++(?=[.,;:!?](?!\d))")
+_SAYS_THAT = re.compile(r"[a-z]{2,12}s that ")
 _SOURCE_HEADING = re.compile(
     r"(?i)(?:sources?|references?|citations?|footnotes?|bibliography|works cited)(?: used)?(?::|$)"
 )
 _LABEL = re.compile(r"([^:]{1,80}?)(?::| [-–—]) (.+)")
 _REFERS_BACK = re.compile(r"(?i)(?:it|its|this|these|they|their|he|she|his|her)\b")
+_NO_TOPIC = re.compile(r"(?i)what i found|(?:an? )?(?:\w++ )?(?:answer|summary)\b|key points")
 _has_word = re.compile(r"[^\W_]").search
 
 
@@ -84,13 +89,13 @@ def _source_list(lines: Sequence[Line]) -> set[int]:
         line = lines[index]
         text = PLACEHOLDER.sub("", line.text).strip()
         is_numbered = PLACEHOLDER.match(line.text) and _has_word(text)
-        if _SOURCE_HEADING.match(text) and not phrases.has_verb(text):
+        if _SOURCE_HEADING.match(text) and not has_verb(text):
             if entries or found or text == line.text:
                 found.update(entries, [index])
             break
-        if is_numbered and (text.startswith(":") or not phrases.has_verb(text)):
+        if is_numbered and (text.startswith(":") or not has_verb(text)):
             found.add(index)
-        elif is_numbered or "://" in text or not phrases.has_verb(text):
+        elif is_numbered or "://" in text or not (has_verb(text) or phrases.FIGURE.search(text)):
             entries.append(index)
         elif not phrases.is_courtesy(text):
             break
@@ -102,9 +107,9 @@ def _split(
 ) -> list[tuple[str, tuple[str, ...]]]:
     """Return a line's sentences with their labels, or one empty sentence if it has no words."""
     parts = _MARKERS.split(line.text)
-    # The words on either side of a marker must stay apart.
-    spaced = (" " + part if part[:1].isalnum() else part for part in parts[::2])
-    text = "".join(spaced).strip()
+    # The words on either side of a marker stay apart, and punctuation closes up.
+    after = (_GAP.sub("", " " + part if part[:1].isalnum() else part) for part in parts[2::2])
+    text = "".join(map(str.rstrip, [parts[0], *after])).strip()
     is_whole = line.role in ("row", "header")
     pieces = [text] if is_whole else statement_texts(text, splitter) or [""]
     # Splitting changes white space only, so a place is the number of other characters before it.
@@ -112,8 +117,12 @@ def _split(
     places = accumulate(len("".join(part.split())) for part in parts[::2])
     labels: list[list[str]] = [[] for _ in pieces]
     for run, place in zip(parts[1::2], places, strict=False):
+        index = bisect_left(ends, place)
+        # In "It shut. [1] says that ...", the marker is the next sentence's subject.
+        if place == ends[index] and index + 1 < len(pieces) and _SAYS_THAT.match(pieces[index + 1]):
+            index += 1
         for number in map(int, PLACEHOLDER.findall(run)):
-            labels[bisect_left(ends, place)] += markers[number] if number < len(markers) else ()
+            labels[index] += markers[number] if number < len(markers) else ()
     cited = [(piece, _distinct(*each)) for piece, each in zip(pieces, labels, strict=True)]
     return [each for each in cited if _has_word(each[0])] or [("", cited[0][1])]
 
@@ -130,9 +139,7 @@ def _read_line(
         return
     # A table, or a list without markers, is covered by the lead-in above it.
     is_item = line.role in ("item", "row") or (
-        line.role == "prose"
-        and not pieces[0][0].endswith(":")
-        and phrases.is_fragment(pieces[0][0])
+        line.role == "prose" and not pieces[0][0].endswith(":") and is_fragment(pieces[0][0])
     )
     while lead_ins and lead_ins[-1].depth >= max(line.depth, is_item):
         lead_ins.pop()
@@ -147,26 +154,27 @@ def _read_line(
         if index == 0 and (line.role == "item" or line.starts_bold):
             body = _without_label(body)
         leads = is_last and (text.endswith(":") or line.role == "heading" or has_items)
+        is_topic = line.role == "heading" or (leads and not phrases.OPEN_ENDED.search(above.text))
         parts = _clauses(text, body)
         for shown, kind, claim in parts:
-            if kind == "claim" and leads:
-                claim = _fact_in_lead_in(claim, line)
-            elif kind == "claim" and line.role == "heading" and not _states_fact(claim):
+            if kind == "claim" and leads and text.endswith(":"):
+                claim = _fact_in_lead_in(claim)
+            elif kind == "claim" and is_topic and not _states_fact(claim):
                 claim = ""
-            elif kind == "claim" and index == 0 and is_item and phrases.is_fragment(claim):
+            elif kind == "claim" and index == 0 and is_item and is_fragment(claim):
                 claim = _completed(claim, above.text)
             yield Sentence(shown, "filler" if kind == "claim" and not claim else kind, claim, cited)
         if leads:
             topic = "" if parts[-1][1] == "abstention" else body.rstrip(": ")
             if line.role == "item" and phrases.OPEN_ENDED.search(above.text) and topic:
                 topic = _completed(topic, above.text).rstrip(".")
-            covers = cited if text.endswith(":") or not phrases.has_verb(text) else ()
+            covers = cited if text.endswith(":") or not has_verb(text) else ()
             lead_ins.append(_LeadIn(topic[-MAX_CONTEXT:], line.depth, covers[:_MAX_INHERITED]))
 
 
 def _clauses(text: str, body: str) -> list[tuple[str, Kind, str]]:
     """Return the text, kind and claim of a sentence, or of its parts if only one abstains."""
-    if not _has_word(body) or _asks(body):
+    if not _has_word(body):
         return [(text, "filler", "")]
     runs = _runs(text)
     kinds = {kind for kind, _, _ in runs}
@@ -189,12 +197,14 @@ def _runs(text: str) -> list[tuple[Kind, str, str]]:
     parts = phrases.CLAUSE_BREAK.split(text)
     clauses: list[tuple[Kind | None, str, str]] = []
     kind: Kind | None = None
+    start = text[:MAX_CONTEXT]
     for joint, clause in zip(["", *parts[1::2]], parts[::2], strict=True):
         bare = re.sub(r"(?i)^(?:although|while|though|since|because|as(?= the)) ", "", clause)
         rest = phrases.without_attributions(bare + ", ")[0].removesuffix(", ")
-        if phrases.abstains(bare, text[:MAX_CONTEXT] if clauses else ""):
+        asks = text.endswith("?") and opens_question(rest) and not phrases.TELLS.search(rest)
+        if phrases.abstains(bare, start if clauses else ""):
             kind = "abstention"
-        elif phrases.is_courtesy(rest) or (not clauses and phrases.is_courtesy(text[:MAX_CONTEXT])):
+        elif asks or phrases.is_courtesy(rest) or (not clauses and phrases.is_courtesy(start)):
             kind = "filler"
         elif _has_word(rest) and _asserts(rest, joint, kind):
             kind = "claim"
@@ -213,15 +223,8 @@ def _asserts(clause: str, joint: str, before: Kind | None) -> bool:
     if phrases.FIGURE.search(clause) or (before == "filler" and joint == ": "):
         return True
     if before and "but" in joint and not phrases.abstains(clause):
-        return len(clause.split()) > 3 or phrases.has_verb(clause)
-    return phrases.has_verb(clause)
-
-
-def _asks(text: str) -> bool:
-    """Tell whether a sentence is a question that takes no amount or fact for granted."""
-    return text.endswith("?") and not (
-        phrases.FIGURE.search(text) or re.match(r"(?i)did you know|.*, (?:right|\w+n't it)\?", text)
-    )
+        return len(clause.split()) > 3 or has_verb(clause)
+    return has_verb(re.sub(r"^(?:which|who) ", "it ", clause) if before == "filler" else clause)
 
 
 def _without_label(text: str) -> str:
@@ -229,25 +232,23 @@ def _without_label(text: str) -> str:
     if not (found := _LABEL.fullmatch(text)):
         return text
     label, rest = found[1], phrases.without_attributions(found[2])[0]
-    is_topic = not (phrases.has_verb(label) or re.search(r"\d|[(\"“]", label))
-    stands_alone = phrases.has_verb(rest) and not phrases.is_fragment(rest)
+    is_topic = not (has_verb(label) or re.search(r"\d|[(\"“]", label))
+    stands_alone = has_verb(rest) and not is_fragment(rest)
     return rest if is_topic and stands_alone and not _REFERS_BACK.match(rest) else text
 
 
 def _states_fact(heading: str) -> bool:
-    return phrases.has_verb(heading) or (heading.endswith(".") and not phrases.is_fragment(heading))
+    return has_verb(heading) or (heading.endswith(".") and not is_fragment(heading))
 
 
-def _fact_in_lead_in(text: str, line: Line) -> str:
-    """Return what a heading, lead-in or parent item claims without its items, if anything."""
-    if not text.endswith(":"):
-        is_claim = _states_fact(text) or (line.role != "heading" and not phrases.is_fragment(text))
-        return text if is_claim else ""
+def _fact_in_lead_in(text: str) -> str:
+    """Return what a lead-in claims without its items, if anything."""
     stem = phrases.POINTING_END.sub("", text.rstrip(": "))
     if not (phrases.POINTS_AHEAD.search(stem) or phrases.OPEN_ENDED.search(stem)):
-        return _with_full_stop(stem) if phrases.has_verb(stem) else ""
+        is_instruction = len(stem.split()) > 4 and not is_fragment(stem)
+        return _with_full_stop(stem) if is_instruction or has_verb(stem) else ""
     first, *others = re.split(r", (?:and|but|so) |; ", stem)
-    if others and phrases.has_verb(first) and not phrases.POINTS_AHEAD.search(first):
+    if others and has_verb(first) and not phrases.POINTS_AHEAD.search(first):
         return _with_full_stop(first)
     return _with_full_stop(stem) if phrases.FIGURE.search(stem) else ""
 
@@ -259,12 +260,14 @@ def _completed(fragment: str, lead_in: str) -> str:
     fragment = re.sub(r"[,;](?: and| or)?$", "", fragment)
     lead_in = re.sub(r"(?i)^here(?:['’]s| is| are) (?:some |a few |the )?", "", lead_in)
     stem = re.sub(r" (?:as follows|the following(?: \w++)?)$", "", lead_in)
-    if re.fullmatch(r"(?i)what i found|(?:an? )?(?:\w++ )?(?:answer|summary)\b.*|key points", stem):
+    if _NO_TOPIC.match(stem):
         return fragment
     if not phrases.OPEN_ENDED.search(stem) or ": " in fragment:
         return _with_full_stop(f"{phrases.capitalized(lead_in.rstrip('.'))}: {fragment}")
     # A name of several words keeps its capitals.
-    if fragment[1:2].islower() and not any(word.istitle() for word in fragment.split()[1:2]):
+    if fragment[1:2] in ascii_lowercase + " " and not any(
+        word.istitle() for word in fragment.split()[1:2]
+    ):
         fragment = fragment[0].lower() + fragment[1:]
     return _with_full_stop(f"{phrases.capitalized(stem)} {fragment}")
 

@@ -57,7 +57,7 @@ def mark_citations(text: str, document_ids: Sequence[str]) -> tuple[str, list[tu
             return found[style] if style == "tagged" else found[0]
         markers.append(tuple(labels))
         place = f"⸢{len(markers) - 1}⸣"
-        # A tag that opens a cited span stands before its text, so the mark goes after one letter.
+        # A tag that opens a cited span moves behind the span's first word, into its sentence.
         return place + "⸤" if style in ("attribute", "cohere") and found[0][-2] != "/" else place
 
     marked = _CANDIDATE.sub(replacement, re.sub("[⸢⸣⸤]", "", text))
@@ -87,7 +87,7 @@ def cited_document(label: str, document_ids: Sequence[str | None], count: int) -
     if label in document_ids:
         return document_ids.index(label)
     ids = [_simplified(each or "") for each in document_ids]
-    for name in (label, _KEY.sub("", label, 1), label.partition("#")[0]):
+    for name in (label, _without_key(label), label.partition("#")[0]):
         if (simple := _simplified(name)) and simple in ids:
             return ids.index(simple)
     # OpenAI's file search writes the message's index, and then the result's from 0.
@@ -125,13 +125,12 @@ def _labels(content: str, style: str, ids: set[str], shapes: set[str]) -> list[s
             return [name if name.casefold() in ids else content]
     if pointer := _POINTER.match(content):
         content = content[pointer.end() :]
-    key = _KEY.match(content)
-    rest = content[key.end() :] if key else content
+    key, rest = _KEY.match(content), _without_key(content)
     # In parentheses, "(2)" and "(Paris)" are prose even if a document has that id.
     if rest.casefold() in ids and (key or not in_prose or not (rest.isdigit() or rest.isalpha())):
         return [rest]
     labels = [
-        label[inner.end() :] if (inner := _KEY.match(label)) else label
+        _without_key(label)
         for part in _SEPARATOR.split(rest)
         if not _LOCATION.fullmatch(part)
         for label in ([part] if part.casefold() in ids else expand_labels(part))
@@ -155,6 +154,10 @@ def _labels(content: str, style: str, ids: set[str], shapes: set[str]) -> list[s
         return list(filter(is_label, labels))
     # "[source: NAME]" cites even what is no document, unless it is long enough to say something.
     return labels if key and all(len(each.split()) <= 3 for each in labels) else None
+
+
+def _without_key(label: str) -> str:
+    return label[key.end() :] if (key := _KEY.match(label)) else label
 
 
 def _simplified(label: str) -> str:

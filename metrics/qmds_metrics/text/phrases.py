@@ -1,10 +1,11 @@
-"""English phrases that claim nothing, and a rough test of whether words make a sentence.
+"""English phrases that claim nothing: attributions, abstentions, courtesies and lead-ins.
 
 The patterns see one sentence at a time, and every repetition in them is bounded or possessive.
 """
 
 import re
 
+from qmds_metrics.text.grammar import has_verb
 from qmds_metrics.text.markers import expand_labels
 
 
@@ -14,7 +15,7 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 _GIVEN = r"(?:provided|given|retrieved|available|supplied|attached|above|cited|relevant)"
 _NUMBERED = (
-    r"(?:passage|document|doc|source|context|excerpt|snippet|chunk)s?(?: id)?[ _]#?\d{1,3}\b"
+    r"(?:passage|doc(?:ument)?|source|context|excerpt|snippet|chunk)s?(?: id)?[ _]#?\d{1,3}\b"
 )
 _NUMBERS = rf"{_NUMBERED}(?:(?:,? and |, | & |[-–])(?:{_NUMBERED}|\d{{1,2}}\b(?![,.]?\d|%))){{0,9}}"
 _TEXTS = r"(?:passages?|documents?|context|sources?|texts?|excerpts?|snippets?|search results?)"
@@ -54,6 +55,9 @@ _OPENING = _pattern(
     rf"{_CONNECTIVE}, |(?:step|tip) \d{{1,2}} ?[:.)–-] ?|{_NUMBERS}: "
     r"|(?:(?:short |final )?answer|note|summary|conclusion|tl;dr): "
     rf"|{_ACCORDING} {_SOURCES}[,:]? ?|(?:from|in|given) {_SOURCES}, |{_AS_IN}, "
+    rf"|as {_SOURCES} {_ADVERB}{_SAYS}, |this (?:\w++ )?(?:is|can be) (?:found in|{_ACCORDING})"
+    rf" {_SOURCES}, (?:which|where it) {_SAYS} that "
+    rf"|{_SOURCES} {_ADVERB}(?:suggest|recommend|advise|mention)s? (?=\w{{2,12}}ing )"
     rf"|{_SOURCES} {_ADVERB}{_SAYS}(?: that\b,? ?|[:,] )|{_SAYS}(?<=s) that "
     r"|(?:it(?: is|'s) (?:also )?(?:important to note|worth (?:noting|mentioning)|stated|mentioned)"
     r"|it (?:can|should) be (?:inferred|concluded|noted)|(?:we|i) can (?:see|infer|conclude|say)"
@@ -62,11 +66,13 @@ _OPENING = _pattern(
 _SAID = _pattern(rf"{_SOURCES} {_ADVERB}{_SAYS} ")
 _ATTRIBUTION = _pattern(
     rf", {_ACCORDING} {_SOURCES}(?:,|(?=[.;:!?]|$))| \({_ACCORDING} {_SOURCES}\)"
+    rf"|(?<=:) {_ACCORDING} {_SOURCES},"
     rf"| {_AS_IN} {_SOURCES}(?=[.,;:!?]|$)| {_AS_IN} {_NUMBERS}|, {_AS_IN}(?=[.!?]|$)"
     rf"| (?:\w{{3,12}}ed )?in (?=passage){_NUMBERS}(?=[.,;:!?]|$)"
     rf"|(?<=:) {_SOURCES} {_ADVERB}{_SAYS} that\b"
 )
 _REFERENCE = _pattern(rf"\b{_NUMBERS}")
+_PASSAGE = _pattern(rf"(?<!the )\b(?=passage){_NUMBERS}")
 
 _NOT = r"(?: not|n't|not)"
 _TELL = (
@@ -77,13 +83,15 @@ _KNOWLEDGE = r"(?:information|details?|answer|data|mention|context|instructions?
 _ABSTENTION = _pattern(
     rf"(?:{_SOURCES}|passages|context) {_ADVERB}(?:(?:do|does|did|can){_NOT} {_ADVERB}"
     rf"(?:(?:seem|appear) to )?{_TELL}|{_TELL} (?:no|nothing)\b|lacks?\b|fails? to {_TELL}"
-    rf"|makes? no mention|(?:is|are)(?: silent| insufficient|{_NOT} (?:enough|sufficient|relevant)))"
+    rf"|makes? no mention|(?:is|are)(?: silent| insufficient"
+    rf"|{_NOT} (?:enough|sufficient|relevant)))"
     rf"|(?:none|neither) of {_SOURCES} {_ADVERB}{_TELL}"
     rf"|(?:i(?: am|'m)? |(?:it is )?(?=unable)|(?=cannot)){_ADVERB}"
     rf"(?:unable to|not able to|(?:can|could){_NOT}|can't|(?:was|am) (?:unable|not able) to"
     rf"|did{_NOT}) {_ADVERB}(?:answer|provide|find|determine|give|say|tell|help|assist|confirm"
     r"|predict|offer|locate|verify)\b"
-    rf"|i (?:do{_NOT} (?:know|see)|(?:do{_NOT} have|have no|found no)\b)|i(?: am|'m) not sure"
+    rf"|i (?:do{_NOT} (?:have|see)|have no|found no) (?:\S++ ){{0,4}}(?:{_KNOWLEDGE}|specific)"
+    rf"|i do{_NOT} know|i(?: am|'m) not sure"
     rf"|(?:there (?:is|was) )?(?:insufficient|not enough) {_KNOWLEDGE}"
     rf"|no (?:\w++ )?{_KNOWLEDGE}(?: (?:is |was )?(?:{_GIVEN}|found))?[.!]?$"
     rf"|(?:the|this|your) question (?:cannot|can't) be answered"
@@ -94,30 +102,37 @@ _ABSENT = _pattern(
     rf"|\bno (?:\w++ ){{0,2}}{_KNOWLEDGE}|\bunclear\b"
 )
 _IN_SOURCES = _pattern(rf"\b(?:in|from|by|within|based on|according to) {_SOURCES}")
-_OF_SOURCES = _pattern(_SOURCES)
+_OF_SOURCES = _pattern(rf"(?:\w++,? )?{_SOURCES} (?!,)")
 _ELLIPTIC = _pattern(rf"(?:it |they )?(?:do|does){_NOT} {_ADVERB}{_TELL}")
 
 _COURTESY = _pattern(
     r"(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok|hello|hi(?: there)?|good luck|enjoy"
     r"|(?:that's an? )?(?:great|good|excellent) question|you're welcome|happy \w+ing|thanks"
-    r"|thank you|(?:i(?:'m| am) )?(?:sorry|afraid)|i apologi[sz]e)[.!,]*+$"
-    r"|(?:i )?hope (?:this|that|it|these|you)\b|(?:please )?(?:let me know|feel free to (?:ask|reach"
-    r"|let))|(?:please )?(?:don't|do not) hesitate to (?:ask|reach|let)|thanks? (?:you )?for\b"
+    r"|that's (?:it|all)|thank you|(?:i(?:'m| am) )?(?:sorry|afraid)|i apologi[sz]e)[.!,]*+$"
+    r"|(?:i )?hope (?:this|that|it|these|you)\b"
+    r"|(?:please )?(?:let me know|feel free to (?:ask|reach|let))"
+    r"|(?:please )?(?:don't|do not) hesitate to (?:ask|reach|let)|thanks? (?:you )?for\b"
     r"|i(?:'d| would|'m| am|'ll| will)(?: be)? (?:happy|glad|here) to|i(?:'m| am) sorry (?:to|for)"
-    r"|i apologi[sz]e for|i can (?:\w++ )?(?:help|answer)|let(?:'s| me| us) (?:explain|break|look"
-    r"|summari[sz]e|dive|go through)|(?:if|should) you [^,]{0,100}, (?:please |just )?(?:let me know"
-    r"|feel free to (?:ask|reach|let)|(?:don't|do not) hesitate to ask|ask\W*+$|i(?:'d|'ll| can| would| will))"
+    r"|i apologi[sz]e for|i can (?:\w++ )?(?:help|answer|explain)"
+    r"|let(?:'s| me| us) (?:explain|break|look|summari[sz]e|dive|go through)"
+    r"|(?:if|should) you [^,]{0,100}, (?:please |just )?(?:let me know"
+    r"|feel free to (?:ask|reach|let)|(?:don't|do not) hesitate to ask|ask\W*+$"
+    r"|i(?:'d|'ll| can| would| will))"
     rf"|(?:please )?provide (?:me with )?(?:more|additional) {_KNOWLEDGE}"
 )
-_ANNOUNCEMENT = _pattern(r"(?:here(?:'s| is| are)|(?:below|(?:the )?following) (?:is|are))\b")
+# "Here is the bridge that fell in 1990." announces nothing more.
+_ANNOUNCEMENT = _pattern(
+    r"(?:here(?:'s| is| are)|(?:below|(?:the )?following) (?:is|are))\b"
+    r"(?!.{0,200} (?:who|which|\d{4})\b.{0,200}\.$)"
+)
 POINTS_AHEAD = _pattern(
     r"\b(?:following|follows?|below|here(?:'s| is| are)|(?:these|the) (?:\w++ )?steps)\b"
 )
 """Found in a lead-in that only points to what comes next."""
 OPEN_ENDED = _pattern(
     r"\b(?:includ(?:e|es|ed|ing)|is|are|was|were|be|by|to|as|of|for|with|in|on|from|through|that"
-    r"|can|may|should|must|will|need|needs|ha(?:ve|s)|(?:involve|require|contain|cause|offer"
-    r"|provide|use|consider|like)s?|if|when|because|try)$"
+    r"|can|may|should|must|will|ha(?:ve|s)|(?:involve|require|contain|provide)s?"
+    r"|need|cause|offer|use|like|if|when|because|try)$"
 )
 """Found in a lead-in that its items complete."""
 POINTING_END = _pattern(
@@ -127,205 +142,14 @@ POINTING_END = _pattern(
 """The end of a lead-in that may have stated a fact first."""
 FIGURE = _pattern(r"[$£€]\d|\d ?(?:%|percent|[mb]illion)|\d,\d{3}")
 """An amount, which no pleasantry or topic needs."""
+TELLS = _pattern(rf"^did you know|{FIGURE.pattern}")
+"""Found in a question that tells its reader something."""
 CLAUSE_BREAK = _pattern(
     r"((?:[,;]|(?<=\w)(?= (?:but|and|because) ))"
-    r" (?:(?:but|and|so|yet|however|although|though|as|because|since|therefore),? )?|: | ?[—–] | - |—)"
+    r" (?:(?:but|and|so|yet|however|although|though|as|because|since|therefore|while),? )?"
+    r"|: | ?[—–] | - |—)"
 )
 """Where one clause may end and another begin."""
-
-_AUXILIARIES = frozenset(
-    [
-        "is",
-        "are",
-        "was",
-        "were",
-        "has",
-        "have",
-        "had",
-        "do",
-        "does",
-        "did",
-        "can",
-        "cannot",
-        "could",
-        "may",
-        "might",
-        "must",
-        "shall",
-        "should",
-        "will",
-        "would",
-        "isn't",
-        "aren't",
-        "wasn't",
-        "weren't",
-        "hasn't",
-        "haven't",
-        "don't",
-        "doesn't",
-        "didn't",
-        "can't",
-        "won't",
-        "it's",
-    ]
-)
-_PAST = frozenset(
-    [
-        "became",
-        "began",
-        "broke",
-        "brought",
-        "built",
-        "bought",
-        "came",
-        "caught",
-        "chose",
-        "cost",
-        "cut",
-        "drew",
-        "drove",
-        "fell",
-        "felt",
-        "fled",
-        "flew",
-        "fought",
-        "found",
-        "gave",
-        "got",
-        "grew",
-        "held",
-        "hit",
-        "kept",
-        "knew",
-        "led",
-        "left",
-        "lost",
-        "made",
-        "meant",
-        "met",
-        "paid",
-        "put",
-        "ran",
-        "rose",
-        "said",
-        "sank",
-        "sat",
-        "saw",
-        "sent",
-        "shut",
-        "sold",
-        "spent",
-        "spoke",
-        "stood",
-        "struck",
-        "taught",
-        "threw",
-        "told",
-        "took",
-        "went",
-        "won",
-        "wrote",
-    ]
-)
-_PRESENT = re.compile(
-    r"(?:affect|allow|appear|become|cause|come|contain|cost|create|depend|enable|ensure|fall|get"
-    r"|give|grow|help|improve|include|increase|involve|keep|kill|lead|live|lower|make|mean|need"
-    r"|occur|offer|open|prevent|produce|protect|provide|raise|reduce|refer|remain|require|rise|run"
-    r"|say|seem|show|take|tend|use|work)s?"
-)
-_DETERMINERS = frozenset(
-    [
-        "the",
-        "a",
-        "an",
-        "your",
-        "their",
-        "its",
-        "his",
-        "her",
-        "this",
-        "these",
-        "it",
-        "them",
-        "all",
-        "any",
-        "each",
-    ]
-)
-_PRONOUNS = frozenset(["i", "you", "he", "she", "it", "we", "they", "there", "this"])
-_LINKS = frozenset(
-    [
-        "of",
-        "in",
-        "on",
-        "at",
-        "to",
-        "for",
-        "with",
-        "by",
-        "from",
-        "and",
-        "or",
-        "as",
-        "about",
-        "into",
-        "over",
-        "under",
-        "after",
-        "before",
-        "during",
-        "than",
-        "through",
-        "between",
-        "without",
-        "within",
-        "per",
-        "like",
-    ]
-)
-_SUBORDINATORS = frozenset(
-    ["that", "which", "who", "whose", "where", "when", "how", "why", "what", "if", "whether"]
-)
-
-
-def has_verb(text: str) -> bool:
-    """Guess whether words have a subject and a finite verb, without a tagger."""
-    words = re.findall(r"[\w$£€]++(?:'\w++)?", text.replace("’", "'"))
-    lower = [word.lower() for word in words]
-    if len(words) > 1 and lower[0] in _PRONOUNS:
-        return True
-    if lower and lower[0] in _SUBORDINATORS and "," not in text:
-        return False
-    for index in range(1, len(words)):
-        before, word, after = lower[index - 1], lower[index], "".join(lower[index + 1 : index + 2])
-        if word in _SUBORDINATORS and lower[0] not in _SUBORDINATORS and "," not in text:
-            return False
-        if before in _DETERMINERS or before in _LINKS or before in _SUBORDINATORS:
-            continue
-        if word in _AUXILIARIES and words[index] != "May":
-            return True
-        is_past = word in _PAST or (len(word) > 4 and word.endswith("ed") and word[-3] != "e")
-        if not (is_past or _PRESENT.fullmatch(word)):
-            continue
-        has_object = after in _DETERMINERS or after.lstrip("$£€")[:1].isdigit()
-        is_plain = words[index].islower() and after not in ("of", "and", "or")
-        if has_object or (is_plain and (after or text.endswith(".") or lower[0] == "the")):
-            return True
-    return False
-
-
-def is_fragment(text: str) -> bool:
-    """Guess whether a list item needs its lead-in. An instruction does not."""
-    words = text.lower().split()
-    if not words or words[0] in _AUXILIARIES - {"do", "don't"}:
-        return True
-    if has_verb(re.sub(r"\([^()]*+\)", "", text)):
-        return False
-    if text[0].islower() or words[0] in ("to", "by") or words[0].endswith("ing"):
-        return True
-    if len(words) > 1 and words[1] in _DETERMINERS and words[0] not in _LINKS:
-        return words[0].endswith("s") and not words[0].endswith("ss")
-    return len(words) < 4 or text.rstrip("\"”')")[-1:] not in ".!?"
 
 
 def without_attributions(text: str) -> tuple[str, list[str]]:
@@ -339,7 +163,9 @@ def without_attributions(text: str) -> tuple[str, list[str]]:
     references = [reference for each in dropped for reference in _REFERENCE.findall(each)]
     rest = _ATTRIBUTION.sub("", text[start:])
     # Elsewhere "source 3" or "document 12" may be about the world.
-    references += [each for each in _REFERENCE.findall(rest) if each.lower().startswith("passage")]
+    references += _PASSAGE.findall(rest)
+    # No document can entail its own number.
+    rest = _PASSAGE.sub(_as_plain_text, rest)
     labels = [label for reference in references for label in expand_labels(reference)]
     return capitalized(rest) if start and not text[0].islower() else rest, labels
 
@@ -355,10 +181,12 @@ def abstains(clause: str, before: str = "") -> bool:
     `before` is the start of its sentence, where "it" or a missing subject may be the sources.
     """
     clause = without_attributions(whole := clause.strip("()"))[0]
+    if whole.endswith('."') and _IN_SOURCES.search(whole):
+        clause = clause.strip('"')
     return bool(
         _ABSTENTION.match(clause)
         or (_ABSENT.search(clause) and _IN_SOURCES.search(whole) and _is_about_sources(clause))
-        or (_ELLIPTIC.match(clause) and _OF_SOURCES.search(before))
+        or (_ELLIPTIC.match(clause) and _OF_SOURCES.match(before))
     )
 
 
@@ -367,6 +195,11 @@ def is_courtesy(clause: str) -> bool:
     return bool(_COURTESY.match(clause) or _ANNOUNCEMENT.match(clause)) and not FIGURE.search(
         clause
     )
+
+
+def _as_plain_text(reference: re.Match[str]) -> str:
+    name = "the texts" if len(expand_labels(reference[0])) > 1 else "the text"
+    return name if reference.start() else name.capitalize()
 
 
 def _is_about_sources(clause: str) -> bool:
