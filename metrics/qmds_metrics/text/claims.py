@@ -62,7 +62,7 @@ def read_answer(
 
     The rules are approximate, and a sentence that none of them fits is a claim.
     """
-    marked, markers = mark_citations(text, document_ids)
+    marked, markers = mark_citations(re.sub("[\xa0\u2009\u202f]", " ", text), document_ids)
     lines = list(read_lines(marked))
     sources = _source_list(lines)
     sentences: list[Sentence] = []
@@ -210,11 +210,11 @@ def _runs(text: str) -> list[tuple[Kind, str, str]]:
             kind = "claim"
         clauses.append((kind, joint, clause))
     # Words before the first clause that has a kind, such as "However", belong to it.
-    first = next((each for each, _, _ in clauses if each), "claim")
+    first: Kind = next((each for each, _, _ in clauses if each), "claim")
     runs: list[tuple[Kind, str, str]] = []
-    for kind, group in groupby(clauses, lambda each: each[0] or first):
-        (_, joint, clause), *others = group
-        runs.append((kind, joint, clause + "".join(each[1] + each[2] for each in others)))
+    for _, group in groupby(clauses, lambda each: each[0] or first):
+        (kind, joint, clause), *others = group
+        runs.append((kind or first, joint, clause + "".join(each[1] + each[2] for each in others)))
     return runs
 
 

@@ -164,6 +164,7 @@ def test_a_sentence_that_abstains_and_asserts_is_two(text):
         ("[[1]]", ["1"]),
         ("[doc_3]", ["doc_3"]),
         ("[Source 2]", ["Source 2"]),
+        ("[Source\u202f2]", ["Source 2"]),
         ("(Passage 1)", ["Passage 1"]),
         ("(see passages 1 and 3)", ["passages 1", "3"]),
         ("(Source 2, p. 4)", ["Source 2"]),
