@@ -33,13 +33,13 @@ PRECISIONS = ("float32", "int8")
 
 # The metric and its other options, the data set, and a round's inputs and summaries of each.
 CASES = [
-    ("qfocus", {}, "squality", 2, 2),
+    ("qfocus", {}, "squality", 1, 2),
     ("qfocus", {}, "summeval", 1, 16),
-    ("blanc", {}, "summeval", 1, 2),
+    ("blanc", {}, "summeval", 1, 1),
     ("qaeval", {}, "mslr", 2, 2),
-    ("qaeval", {}, "realsumm", 1, 24),
-    ("supert", {}, "summeval", 12, 16),
-    ("pyramid", {"judge": "nli"}, "realsumm", 2, 24),
+    ("qaeval", {}, "realsumm", 1, 12),
+    ("supert", {}, "summeval", 8, 16),
+    ("pyramid", {"judge": "nli"}, "realsumm", 1, 24),
 ]
 
 SCORE_EACH_LINE = """
@@ -136,7 +136,7 @@ def print_heading():
     )
 
 
-def bertscore(model="FacebookAI/roberta-large", pairs=200):
+def bertscore(model="FacebookAI/roberta-large", pairs=128):
     size, products = int(pairs), Products()
     texts = zip(*distinct_pairs(4 + ROUNDS * size), strict=True)
     rows = [{"summary": summary, "references": [reference]} for summary, reference in texts]

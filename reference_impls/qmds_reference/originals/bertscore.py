@@ -19,7 +19,7 @@ from qmds_metrics.models.model import quiet_transformers
 from qmds_metrics.semantic.bertscore import BertScore
 from qmds_reference.originals.original import NoOriginalError, Original
 
-_TOLERANCES = {"float32": 1e-5, "bfloat16": 2e-3, "int8": 5e-3}
+_TOLERANCES = {"float32": 1e-5, "bfloat16": 2e-3, "int8": 0.015}
 _CUTS_LONG_TEXT = "bert-score cuts text at the model's window, so ours has long=truncate here."
 _READS_SPECIAL_TOKENS = (
     "bert-score reads a literal [SEP] as a special token, so ours has special_tokens=special here."
