@@ -51,6 +51,7 @@ from qmds_metrics.metric import Column as Column
 from qmds_metrics.metric import Metric as Metric
 from qmds_metrics.metric import ReferenceMetric as ReferenceMetric
 from qmds_metrics.options import option as option
+from qmds_metrics.query.citations import Citations as Citations
 from qmds_metrics.query.qfocus import QFocus as QFocus
 from qmds_metrics.registry import metric as metric
 from qmds_metrics.registry import register_metric as register_metric

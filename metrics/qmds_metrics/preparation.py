@@ -36,6 +36,7 @@ class Preparation(NamedTuple):
         turkish_i: The metric lower-cases, and must do so as Turkish does.
         sources: The metric may read the documents and the query.
         needs_references: A row that is left with no reference is an error.
+        reads_markup: The metric reads a summary's Markdown and citation markers, so they stay.
     """
 
     cleaning: Cleaning
@@ -43,13 +44,14 @@ class Preparation(NamedTuple):
     turkish_i: bool = False
     sources: bool = True
     needs_references: bool = True
+    reads_markup: bool = False
 
     def apply(self, batch: Batch) -> Prepared:
         """Prepare a batch. Metrics that prepare it alike share the work."""
         cleaned = None
         if self.cleaning != "none":
             # `None` means unchanged, since a batch that held itself would not be freed at once.
-            key = ("cleaned", self.cleaning, self.sources, self.needs_references)
+            key = ("cleaned", self.cleaning, self.sources, self.needs_references, self.reads_markup)
             cleaned = batch.shared(key, lambda: self._clean(batch))
         batch = (cleaned.batch if cleaned else batch).normalized(self.form, self.sources)
         if self.turkish_i:
@@ -57,7 +59,8 @@ class Preparation(NamedTuple):
         return cleaned._replace(batch=batch) if cleaned else Prepared(batch)
 
     def _clean(self, batch: Batch) -> Prepared | None:
-        summaries = self._changes(batch.summaries)
+        of_summaries = self._replace(cleaning="leftovers") if self.reads_markup else self
+        summaries = of_summaries._changes(batch.summaries)
         references = self._changes(chain.from_iterable(batch.references))
         sources: Changes = {}
         if self.sources:
@@ -73,10 +76,11 @@ class Preparation(NamedTuple):
             *_rows_with(sources, batch.documents),
             *_rows_with(sources, zip(batch.queries)),
         }
-        answers = {**summaries, **references}
         edited = batch.take(range(len(batch)))
         warnings = [
-            each for row in sorted(rows) for each in self._edit(edited, row, answers, sources)
+            each
+            for row in sorted(rows)
+            for each in self._edit(edited, row, summaries, references, sources)
         ]
         return Prepared(edited, sorted(rows), warnings)
 
@@ -87,7 +91,9 @@ class Preparation(NamedTuple):
                 changes[text] = cleaned
         return changes
 
-    def _edit(self, batch: Batch, row: int, answers: Changes, sources: Changes) -> list[RowWarning]:
+    def _edit(
+        self, batch: Batch, row: int, summaries: Changes, answers: Changes, sources: Changes
+    ) -> list[RowWarning]:
         """Put a row's cleaned texts in place, and return its warnings."""
         found: list[Cleaned] = []
 
@@ -98,7 +104,7 @@ class Preparation(NamedTuple):
             return changes[text].text
 
         summary, query = batch.summaries[row], batch.queries[row]
-        batch.summaries[row] = cleaned(summary, answers)
+        batch.summaries[row] = cleaned(summary, summaries)
         references = tuple(cleaned(text, answers) for text in batch.references[row])
         if references != batch.references[row]:
             batch.references[row] = tuple(filter(None, references))

@@ -176,7 +176,9 @@ class _Suite:
         checked = ["label"]
         casing = [_TURKISH] if isinstance(metric, LanguageMetric) else []
         for name, options, raw, prepared in [*_PREPARATIONS, *casing]:
-            self.check_preparation(name, options, raw, prepared)
+            # A metric may score the very markers that `clean=all` hides from the others.
+            if not (options.get("clean") == "all" and metric.preparation.reads_markup):
+                self.check_preparation(name, options, raw, prepared)
             checked.append(name)
         self.check_label(expected)
         if isinstance(metric, ReferenceMetric):

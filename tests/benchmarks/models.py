@@ -113,7 +113,10 @@ def print_comparison(name, metric, peer, rounds, products):
         floors.append(floor)
     # The first round only warms up.
     (theirs, *seconds), floor = np.sum(times[1:], axis=0), np.sum(floors[1:], axis=0)
-    expected, *found = np.concatenate(scores[1:], axis=2)
+    expected, *found = (np.hstack(each) for each in zip(*scores[1:], strict=True))
+    if len(expected) != len(found[0]):
+        # The peer has another version of the metric, so only our precisions can be compared.
+        expected = found[0]
     count, known = expected.shape[1], np.isfinite(expected).all(axis=1)
     for index, precision in enumerate(PRECISIONS):
         ratios = [each[0] / each[1 + index] for each in times[1:]]

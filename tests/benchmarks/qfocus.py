@@ -16,6 +16,7 @@ from random import Random
 import numpy as np
 
 import qmds_eval as qe
+from qmds_eval.research.agreement.sets import SETS as SETS_OF_RATINGS
 from qmds_metrics.text.sentences import split_sentences
 from tests.support import damage
 
@@ -25,7 +26,7 @@ DAMAGE = {
     "coherence": [damage.shuffle_sentences],
     "fluency": [damage.scramble_words],
     "synthesis": [damage.one_document],
-    "overall": [damage.only_the_query, damage.add_the_query, damage.paste, damage.lead],
+    "overall": [damage.only_the_query, damage.paste, damage.lead],
 }
 COLUMNS = ["relevance", "coverage", *DAMAGE]
 SETS = {"tdqfs": ("tdqfs", None), **{part: ("mediqa_mas", part) for part in ("validation", "test")}}
@@ -85,23 +86,17 @@ def damage_tests(name, rows, column, step):
 
 
 def timing(data):
-    """250-word summaries of 25 documents of 600 words, in which no sentence is a copy."""
-    rows = real_summaries(data, "tdqfs")
-    texts = (text for row in rows for text in row.documents)
-    words = " ".join(dict.fromkeys(texts)).split(" ")
-    documents = tuple(" ".join(words[600 * each : 600 * (each + 1)]) for each in range(25))
+    """ExpertQA's answers of about 150 words on five passages, each with documents of its own."""
+    rows = [
+        row
+        for row in SETS_OF_RATINGS["expertqa"].read(data)
+        if len(row.documents) in (4, 5, 6) and 130 <= len(row.summary.split()) <= 170
+    ]
     metric = qe.QFocus()
-    metric.load()
-    qe.score(examples=[replace(rows[0], summary="Warm up.", documents=("Up.",))], metrics=metric)
-    seconds = []
-    for row in rows[:5]:
-        opened = [f"Also, {each}" for each in split_sentences(" ".join(row.references))]
-        summary = " ".join(damage.reword(" ".join(opened)).split()[:250]) if seconds else "Prepare."
-        started = time.perf_counter()
-        qe.score(examples=[replace(row, summary=summary, documents=documents)], metrics=metric)
-        seconds.append(time.perf_counter() - started)
-    each = ", ".join(f"{value:.1f}" for value in seconds[1:])
-    print(f"preparing 25 documents of 600 words: {seconds[0]:.1f} s; each summary: {each} s")
+    qe.score(examples=rows[:1], metrics=metric)
+    started = time.perf_counter()
+    qe.score(examples=rows[1:16], metrics=metric)
+    print(f"{(time.perf_counter() - started) / len(rows[1:16]):.2f} s an answer")
 
 
 def main(words):

@@ -57,14 +57,12 @@ def test_a_released_signature_gives_the_reported_score(name):
     assert (result.signatures["rouge"], codes(result)) == (signature, [])
 
 
-@pytest.mark.parametrize(
-    ("options", "count"), [("", 3), ("clean=none", 3), ("clean=none, splitter=1", 2)]
-)
-def test_r10_emphasis_hides_no_sentence_from_qfocus(options, count):
+@pytest.mark.parametrize("options", ["", "clean=none", "clean=none, splitter=1"])
+def test_r10_emphasis_hides_no_sentence_from_qfocus(options):
     (row,) = rows_of("r10")
     metric = qe.metric(f"qfocus({options})")
     batch = Batch.of([Example(**row | {"documents": tuple(row["documents"])})])
-    assert len(metric.analysis(metric.prepared(batch), 0).sentences) == count
+    assert len(metric.analysis(metric.prepared(batch), 0).sentences) == 3
 
 
 def test_r12_thai_needs_a_segmenter_and_not_the_tokenizer_in_use():

@@ -74,10 +74,6 @@ def only_the_query(row, random):
     return "\n".join([row.query] * 3)
 
 
-def add_the_query(row, random):
-    return f"{row.query}\n{row.summary}"
-
-
 def paste(row, random):
     """Pastes 250 words or more, from the start of the document that is nearest to the summary."""
     first = _nearest_document(row)

@@ -100,7 +100,8 @@ class Evidence(NamedTuple):
 @cache
 def default_weights() -> Weights:
     """Return the weights that `qmds-eval fit pyramid` made."""
-    return Weights.read(Path(__file__).with_name("pyramid_weights.json"), FEATURES)
+    refit = "qmds-eval fit pyramid --public DATA --out FILE"
+    return Weights.read(Path(__file__).with_name("pyramid_weights.json"), FEATURES, refit)
 
 
 def gather_evidence(

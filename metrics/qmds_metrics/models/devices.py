@@ -22,10 +22,15 @@ def check_device_name(device: str) -> None:
         raise InputError(f"A device is cpu, cuda, cuda:N or mps, not {device!r}.")
 
 
+def named_device(device: str | None) -> str | None:
+    """Return the device that an option or else `QMDS_EVAL_DEVICE` asks for, if either does."""
+    return device or os.environ.get("QMDS_EVAL_DEVICE") or None
+
+
 def choose_device(device: str | None, precision: Precision = "float32") -> str:
     """Return the device asked for, else `QMDS_EVAL_DEVICE`, else the CPU: never a GPU unasked."""
     torch = require("torch", extra="neural")
-    asked = device or os.environ.get("QMDS_EVAL_DEVICE")
+    asked = named_device(device)
     chosen = "cuda:0" if asked == "cuda" else asked or "cpu"
     check_device_name(chosen)
     present = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]

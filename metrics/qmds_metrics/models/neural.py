@@ -27,10 +27,10 @@ def device_option() -> str | None:
     return option(None, choices, external=True, affects_score=False)
 
 
-def precision_option(**declared: Any) -> Precision:
+def precision_option(default: Precision = "float32", **declared: Any) -> Precision:
     """Declare the `precision` option of a metric or summarizer."""
     text = "int8 is several times faster on a CPU, and bfloat16 on a GPU; both move scores a little"
-    return option("float32", text, costly=True, **declared)
+    return option(default, text, costly=True, **declared)
 
 
 def special_tokens_option(default: SpecialTokens = "text") -> SpecialTokens:

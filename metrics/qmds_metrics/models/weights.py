@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,24 +28,34 @@ class Weights:
     source: str
 
     @classmethod
-    def read(cls, path: PathLike, features: Mapping[str, Iterable[str]]) -> "Weights":
-        """Read a file that `save` wrote, which must have these models with these features."""
+    def read(cls, path: PathLike, features: Mapping[str, Iterable[str]], refit: str) -> "Weights":
+        """Read some models of a file that `save` wrote. `refit` is the command that writes one."""
         try:
             saved = json.loads(Path(path).read_bytes())
             version, source = int(saved["format"]), str(saved["source"])
             if version == FORMAT:
                 models = {
-                    model: {name: _finite(saved["models"][model][name]) for name in (BIAS, *names)}
-                    for model, names in features.items()
+                    model: {name: _finite(x) for name, x in saved["models"].get(model, {}).items()}
+                    for model in features
                 }
-                return cls(models, source)
         except OSError as error:
             raise ResourceError(f"Cannot read the weights {path}: {error.strerror}.") from error
-        except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+        except (
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            OverflowError,
+            RecursionError,
+        ) as error:
             cause = f"{type(error).__name__}: {str(error)[:80]}"
             raise InputError(f"{path} does not hold this metric's weights ({cause}).") from error
-        advice = "upgrade qmds-eval to read it" if version > FORMAT else "fit the weights again"
-        raise InputError(f"{path} has format {version}; {advice}.")
+        if version != FORMAT:
+            advice = "upgrade qmds-eval to read it" if version > FORMAT else f"run `{refit}`"
+            raise InputError(f"{path} has format {version}; {advice}.")
+        if causes := list(_misfits(models, features)):
+            raise InputError(f"{path} {causes[0]}. Fit the weights again with `{refit}`.")
+        return cls(models, source)
 
     def save(self, path: PathLike) -> None:
         """Write the weights."""
@@ -63,6 +73,19 @@ class Weights:
     def digest(self) -> str:
         """Identifies the weights in signatures."""
         return digest(json.dumps(self.models, sort_keys=True).encode())
+
+
+def _misfits(
+    models: Mapping[str, Features], features: Mapping[str, Iterable[str]]
+) -> Iterator[str]:
+    """Say how some models differ from what is expected, starting with features that are gone."""
+    expected = {model: [BIAS, *names] for model, names in features.items()}
+    for model, names in expected.items():
+        if gone := [name for name in models[model] if name not in names]:
+            yield f"has a weight for {gone[0]!r} in {model}, and that feature is gone"
+    for model, names in expected.items():
+        if lacking := [name for name in names if name not in models[model]]:
+            yield f"has no weight for {lacking[0]!r} in {model}"
 
 
 def _finite(value: float) -> float:

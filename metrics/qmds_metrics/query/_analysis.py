@@ -1,46 +1,78 @@
 """What the qualities share about one summary, and the explanation that they fill in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypedDict
+from itertools import pairwise
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
 from qmds_metrics.arrays import Floats, Vectors
+from qmds_metrics.errors import ResourceError
+from qmds_metrics.models.cache import VectorCache
 from qmds_metrics.models.model import Model
 from qmds_metrics.models.nli import Pair, infer
-from qmds_metrics.query._sources import (
-    Content,
-    Passage,
-    Sources,
-    prepare,
-    relevant_content,
-    vectors_of,
-)
+from qmds_metrics.query._sources import Content, Sources, prepare, relevant_content, vectors_of
+from qmds_metrics.text.claims import Sentence
 from qmds_metrics.text.sentences import Splitter
-from qmds_metrics.text.statements import Statement
+from qmds_metrics.text.statements import Statement, as_statements
 from qmds_metrics.text.tables import stop_words
 
+ANSWER_MODEL = "cross-encoder/qnli-electra-base"
+ANSWER_CACHE = VectorCache(8 * 2**20)
 
-class SentenceExplanation(TypedDict, total=False):
-    """One sentence of the summary. A key is there only if the column behind it was computed.
+# The model is too sure of itself on questions that have more than one answer.
+_ANSWER_TEMPERATURE = 2
+
+
+class Document(NamedTuple):
+    """A source. Its id and title may be empty."""
+
+    text: str
+    id: str = ""
+    title: str = ""
+
+
+class Passage(TypedDict):
+    """Some sentences of a source. `document` counts from 0; it may have an `id` and a `title`."""
+
+    document: int
+    text: str
+    id: NotRequired[str]
+    title: NotRequired[str]
+
+
+class ClaimExplanation(TypedDict, total=False):
+    """One claim of the summary. A key is there only if the column behind it was computed.
 
     Attributes:
-        text: The sentence; always there.
-        support: From `consistency`: the probability that its evidence entails it.
-        unsupported: From `consistency`: whether `support` is under one half.
-        evidence: From `consistency`: the passage that it was checked against.
+        text: The sentence, without markup; always there.
+        claim: What was checked, if that differs, such as a list item with its lead-in.
+        verdict: `supported`, `unsupported` or `contradicted`; in `citations`, also `uncited`.
+        support: How well the evidence supports it, on 0-1.
+        unsupported: Whether the verdict is any other than `supported`.
+        evidence: The passage of the closest document that it was checked against.
+        other_evidence: The passages of other documents that were read with that.
+        answers: From `relevance`: the chance that it answers the query.
         contradicted_by: From `synthesis`: a passage of another document that says otherwise.
-        repeats: From `non_redundancy`: the index, from 0, of the earlier sentence that it repeats.
+        repeats: From `non_redundancy`: the index, from 0, of the earlier claim that it repeats.
+        cited: From `citations`: the documents that it cites, from 0.
+        bad_citations: From `citations`: each marker that is at fault.
     """
 
     text: str
+    claim: str
+    verdict: str
     support: float
     unsupported: bool
     evidence: Passage
+    other_evidence: list[Passage]
+    answers: float
     contradicted_by: Passage | None
     repeats: int | None
+    cited: list[int]
+    bad_citations: list[Any]
 
 
 class MissedContent(Passage):
@@ -59,12 +91,16 @@ class Explanation(TypedDict, total=False):
     """Why a summary scored as it did: `result.explanations["qfocus"][row]`, as plain data.
 
     Attributes:
-        sentences: The summary's sentences, in order; always there.
+        sentences: The summary's claims, in order; always there.
+        abstentions: The sentences that refuse, or say that the sources do not say; always there.
+        filler: The sentences that claim nothing, such as headings; always there.
         missed: From `coverage`: the most important content that was left out, in order of weight.
         padding: From `overall`: the share of the words that echo the query or are pasted.
     """
 
-    sentences: list[SentenceExplanation]
+    sentences: list[ClaimExplanation]
+    abstentions: list[str]
+    filler: list[str]
     missed: list[MissedContent]
     padding: float
 
@@ -74,7 +110,7 @@ class Analysis:
     """A summary with its query and documents. Each part is computed when it is first asked for.
 
     Attributes:
-        sentences: The summary; at least one.
+        answer: All the sentences of the summary.
         query: `None` for a generic summary.
         documents: The sources.
         model: Loads the model that an option of the metric names.
@@ -82,19 +118,52 @@ class Analysis:
         splitter: The version of the rules that split the documents.
     """
 
-    sentences: list[Statement]
+    answer: list[Sentence]
     query: Statement | None
-    documents: tuple[str, ...]
+    documents: tuple[Document, ...]
     model: Callable[[str], Model]
     warn: Callable[[str, str], None]
     splitter: Splitter = 2
 
     @cached_property
+    def claims(self) -> list[Sentence]:
+        """The sentences that claim something."""
+        claims = [each for each in self.answer if each.kind == "claim"]
+        statements = as_statements([each.claim for each in claims])
+        return [each for each, its in zip(claims, statements, strict=True) if its.words]
+
+    @cached_property
+    def sentences(self) -> list[Statement]:
+        """What is judged: the claims or, if there are none, the abstentions."""
+        texts = [each.claim for each in self.claims] or self._texts("abstention")
+        return as_statements(texts)
+
+    @property
+    def abstains(self) -> bool:
+        """Whether the summary abstains before it claims anything."""
+        kinds = (each.kind for each in self.answer if each.kind != "filler")
+        return next(kinds, None) == "abstention"
+
+    @cached_property
+    def entries(self) -> list[ClaimExplanation]:
+        """What has been found out about each of `sentences`."""
+        entries = [ClaimExplanation(text=each.text) for each in self.claims or self.sentences]
+        for entry, each in zip(entries, self.claims, strict=False):
+            if each.claim != each.text:
+                entry["claim"] = each.claim
+        return entries
+
+    @cached_property
     def explanation(self) -> Explanation:
-        """What the qualities have found so far."""
+        """What has been found out so far."""
         return Explanation(
-            sentences=[SentenceExplanation(text=each.text) for each in self.sentences]
+            sentences=self.entries if self.claims else [],
+            abstentions=self._texts("abstention"),
+            filler=self._texts("filler"),
         )
+
+    def _texts(self, kind: str) -> list[str]:
+        return [each.text for each in self.answer if each.kind == kind]
 
     @cached_property
     def words(self) -> list[str]:
@@ -122,13 +191,18 @@ class Analysis:
     @cached_property
     def echoes(self) -> list[bool]:
         """Whether each sentence says nothing but what the query does."""
-        asked = self.query.terms if self.query else frozenset()
-        return [bool(each.terms) and each.terms <= asked for each in self.sentences]
+        return [bool(each.terms) and each.terms <= self.query_terms for each in self.sentences]
+
+    @property
+    def query_terms(self) -> frozenset[str]:
+        """The terms of the query, if there is one."""
+        return self.query.terms if self.query else frozenset()
 
     @cached_property
-    def query_vector(self) -> Vectors:
-        """The query's unit vector. There must be a query."""
-        assert self.query
+    def subject(self) -> Vectors:
+        """The unit vector of the query or, without one, of the documents' topic."""
+        if not self.query:
+            return self.sources.topic
         vector: Vectors = vectors_of(self.model("encoder"), [self.query])[0]
         return vector
 
@@ -144,9 +218,14 @@ class Analysis:
         return frozenset(term for sentence, echo in pairs if not echo for term in sentence.terms)
 
     @cached_property
+    def texts(self) -> tuple[str, ...]:
+        """Each document's text, after its title, which is evidence too."""
+        return tuple(f"{x.title}\n\n{x.text}" if x.title else x.text for x in self.documents)
+
+    @cached_property
     def sources(self) -> Sources:
         """The documents, split and indexed."""
-        return prepare(self.model("encoder"), self.documents, self.splitter)
+        return prepare(self.model("encoder"), self.texts, self.splitter)
 
     @cached_property
     def similarity(self) -> Vectors:
@@ -167,11 +246,34 @@ class Analysis:
     @cached_property
     def content(self) -> Content:
         """The content of the documents that a summary should cover."""
-        return relevant_content(self.model("encoder"), self.documents, self.query, self.splitter)
+        return relevant_content(self.model("encoder"), self.texts, self.query, self.splitter)
 
-    def infer(self, pairs: list[Pair]) -> Floats:
-        """Return the entailment model's probabilities."""
-        return np.exp(infer(self.model("nli_model"), pairs, self.warn))
+    def infer(self, pairs: Sequence[Pair]) -> Floats:
+        """Return the entailment model's log-probabilities."""
+        return infer(self.model("nli_model"), pairs, self.warn)
+
+    def answering(self, pairs: Sequence[Pair]) -> Floats:
+        """Return the chance that each text answers the query that it is paired with."""
+        model = self.model("answer_model")
+        if model.network.config.num_labels != 1:
+            name = model.checkpoint.name
+            raise ResourceError(f"{name} cannot serve as answer_model, which gives a single score.")
+        logits = np.array(ANSWER_CACHE.cached(model, pairs, Model.classify_pairs), np.float64)
+        chances: Floats = (1 + np.tanh(logits[:, 0] / _ANSWER_TEMPERATURE / 2)) / 2
+        return chances
+
+    def passage(self, sentences: Sequence[int]) -> Passage:
+        """Quote some sentences of one document, given in its order."""
+        known, number = self.sources.sentences, int(self.sources.document[sentences[0]])
+        parts = [known[sentences[0]].text]
+        for before, each in pairwise(sentences):
+            parts += [" " if each == before + 1 else " … ", known[each].text]
+        passage, document = Passage(document=number, text="".join(parts)), self.documents[number]
+        if document.id:
+            passage["id"] = document.id
+        if document.title:
+            passage["title"] = document.title
+        return passage
 
 
 def stable_argmax(scores: Floats) -> int:

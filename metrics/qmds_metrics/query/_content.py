@@ -3,18 +3,20 @@
 Each pair of thresholds below is the range that `ramp` maps to 0-1.
 """
 
+from functools import lru_cache
+from itertools import groupby
+
 import numpy as np
 
-from qmds_metrics.arrays import Floats, unit_length
+from qmds_metrics.arrays import Floats
 from qmds_metrics.models.nli import CONTRADICTION, Pair
-from qmds_metrics.query._analysis import Analysis, MissedContent, ramp, stable_argmax
+from qmds_metrics.query._analysis import Analysis, ramp, stable_argmax
+from qmds_metrics.query._sources import PREPARED_SOURCES
+from qmds_metrics.text.statements import as_statements
 from qmds_metrics.text.words import ngrams
 
-_OFF_TOPIC_COSINE, _ON_TOPIC_COSINE = 0.0, 0.9
-
-_UNCOVERED_COSINE, _COVERED_COSINE = 0.5, 0.95
-_MISSED_BELOW = 0.5
-_MISSED_SHOWN = 5
+QUOTE_WORDS = 120
+_COPIED_NGRAM = 8
 
 _DISTINCT_COSINE, _REPEAT_COSINE = 0.6, 0.95
 _REPORT_REPEAT_FROM = 0.6
@@ -24,44 +26,6 @@ _ATTRIBUTION_TEMPERATURE = 0.05
 _UNUSED_COSINE, _USED_COSINE = 0.3, 0.6
 _SAME_SUBJECT = 0.7
 _UNDISPUTED, _DISPUTED = 0.8, 0.98
-
-
-def relevance(analysis: Analysis) -> float:
-    """Return 0.4 s + 0.4 w + 0.2 t, for how much the summary is about the query.
-
-    s is the query's mean similarity to the sentences, w its similarity to the whole summary, and t
-    the share of its terms that the summary uses. A sentence that only echoes the query counts as 0.
-    """
-    assert analysis.query
-    query, answers = analysis.query_vector, analysis.answer_vectors
-    by_sentence = ramp(answers @ query, _OFF_TOPIC_COSINE, _ON_TOPIC_COSINE)
-    each = np.average(by_sentence, weights=analysis.lengths)
-    whole = ramp(unit_length(answers.sum(axis=0)) @ query, _OFF_TOPIC_COSINE, _ON_TOPIC_COSINE)
-    used = len(analysis.query.terms & analysis.answer_terms) / max(1, len(analysis.query.terms))
-    return float(0.4 * each + 0.4 * whole + 0.2 * used)
-
-
-def coverage(analysis: Analysis) -> float:
-    """Return the weighted share of the content that the summary has, in its terms or in meaning."""
-    sources, content = analysis.sources, analysis.content
-    answers = [index for index, echo in enumerate(analysis.echoes) if not echo]
-    asked = analysis.query.terms if analysis.query else frozenset()
-    items = [sources.sentences[index].terms - asked for index in content.indices]
-    in_terms = [len(terms & analysis.answer_terms) / max(1, len(terms)) for terms in items]
-    nearest = analysis.similarity[answers][:, content.indices].max(axis=0, initial=0)
-    in_meaning = ramp(nearest, _UNCOVERED_COSINE, _COVERED_COSINE)
-    covered = np.maximum(in_terms, in_meaning)
-
-    by_weight = np.argsort(-content.weights.round(6), kind="stable")
-    analysis.explanation["missed"] = [
-        MissedContent(
-            **sources.passage(content.indices[item]),
-            weight=round(float(content.weights[item]), 4),
-            documents=list(content.documents[item]),
-        )
-        for item in by_weight[covered[by_weight] < _MISSED_BELOW][:_MISSED_SHOWN]
-    ]
-    return float(content.weights @ covered)
 
 
 def non_redundancy(analysis: Analysis) -> float:
@@ -76,9 +40,7 @@ def non_redundancy(analysis: Analysis) -> float:
         seen.update(phrases)
         repeated.append(max(in_words, alike[index].max()))
         repeats = alike[index].max() >= _REPORT_REPEAT_FROM
-        analysis.explanation["sentences"][index]["repeats"] = (
-            stable_argmax(alike[index]) if repeats else None
-        )
+        analysis.entries[index]["repeats"] = stable_argmax(alike[index]) if repeats else None
     return float(1 - np.average(repeated, weights=analysis.lengths))
 
 
@@ -110,13 +72,13 @@ def _effective_number(amounts: Floats) -> float:
     return float(amounts.sum() ** 2 / (amounts**2).sum())
 
 
-def synthesis_pairs(analysis: Analysis) -> dict[int, Pair]:
+def synthesis_pairs(analysis: Analysis) -> list[Pair]:
     """Pair each sentence with the closest one in another document, if that is on its subject."""
     known = analysis.sources.sentences
-    return {
-        index: (known[counterpart].plain, analysis.sentences[index].plain)
+    return [
+        (known[counterpart].plain, analysis.sentences[index].plain)
         for index, counterpart in _counterparts(analysis).items()
-    }
+    ]
 
 
 def _counterparts(analysis: Analysis) -> dict[int, int]:
@@ -132,12 +94,35 @@ def _counterparts(analysis: Analysis) -> dict[int, int]:
 
 def _contradictions(analysis: Analysis) -> Floats:
     """Rate how far each sentence is contradicted by the closest one in another document."""
-    sources, counterparts = analysis.sources, _counterparts(analysis)
-    pairs = synthesis_pairs(analysis)
-    probabilities = np.zeros(len(analysis.sentences))
-    probabilities[list(pairs)] = analysis.infer(list(pairs.values()))[:, CONTRADICTION]
+    counterparts, probabilities = _counterparts(analysis), np.zeros(len(analysis.sentences))
+    answers = analysis.infer(synthesis_pairs(analysis))
+    probabilities[list(counterparts)] = np.exp(answers[:, CONTRADICTION])
     disputes = ramp(probabilities, _UNDISPUTED, _DISPUTED)
-    for index, entry in enumerate(analysis.explanation["sentences"]):
+    for index, entry in enumerate(analysis.entries):
         disputed = disputes[index] > 0.5
-        entry["contradicted_by"] = sources.passage(counterparts[index]) if disputed else None
+        entry["contradicted_by"] = analysis.passage([counterparts[index]]) if disputed else None
     return disputes
+
+
+def quotes(analysis: Analysis) -> list[int]:
+    """Return the number of words in each long run that is copied from the documents."""
+    known = _phrases(analysis.texts)
+    copied = (hash(phrase) in known for phrase in ngrams(analysis.words, _COPIED_NGRAM))
+    return [len(list(run)) + _COPIED_NGRAM - 1 for is_copy, run in groupby(copied) if is_copy]
+
+
+def own_words(analysis: Analysis) -> float:
+    """Return 1 for a summary in its own words, and 0.5 for one that only quotes."""
+    return 1 - min(1, sum(quotes(analysis)) / len(analysis.words)) / 2
+
+
+def padding(analysis: Analysis) -> float:
+    """Return the share of the words that echo the query or prolong a quote past `QUOTE_WORDS`."""
+    pasted = sum(max(0, length - QUOTE_WORDS) for length in quotes(analysis))
+    return min(1.0, (pasted + float(analysis.lengths @ analysis.echoes)) / len(analysis.words))
+
+
+@lru_cache(maxsize=PREPARED_SOURCES)
+def _phrases(documents: tuple[str, ...]) -> frozenset[int]:
+    words = [word for document in as_statements(documents) for word in document.words]
+    return frozenset(map(hash, ngrams(words, _COPIED_NGRAM)))

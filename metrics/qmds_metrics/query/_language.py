@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import combinations, pairwise
+from itertools import pairwise
 from statistics import fmean
 
 import numpy as np
@@ -46,6 +46,7 @@ SURPRISAL_CACHE = VectorCache(8 * 2**20)
 PIECE = re.compile(r"\w+|[^\w\s]")
 
 _WINDOW = 512
+_NEARBY = 20
 _ends_sentence = re.compile(r"""[.!?:]['") ]*$""").search
 
 
@@ -66,7 +67,7 @@ def fluency_features(analysis: Analysis) -> Features:
     the documents have the trigram that ends with it.
     """
     texts = fluency_texts(analysis)
-    attested, stops = _attested(analysis.documents, analysis.splitter), stop_words("nltk")
+    attested, stops = _attested(analysis.texts, analysis.splitter), stop_words("nltk")
     found = surprisals(analysis.model("language_model"), texts)
     grammar, new, ends = [], [], []
     for text, losses in zip(texts, found, strict=True):
@@ -126,16 +127,18 @@ def _reuse(sentences: list[str], losses: Floats) -> float:
 
 
 def _sequence(analysis: Analysis) -> float:
-    """Return Kendall's tau with the sources' order. Pairs from two documents count as ties."""
-    document = analysis.sources.document
-    pairs = combinations(analysis.origins, 2)
+    """Return Kendall's tau with the sources' order, over the pairs of nearby sentences.
+
+    Pairs from two documents count as ties.
+    """
+    document, origins = analysis.sources.document, analysis.origins
+    pairs = ((a, b) for at, a in enumerate(origins, 1) for b in origins[at : at + _NEARBY])
     return fmean([np.sign(b - a) * (document[a] == document[b]) for a, b in pairs] or [1.0])
 
 
 def _lead(analysis: Analysis) -> float:
     """Return how much nearer to the subject the first sentence is than the average one."""
-    subject = analysis.query_vector if analysis.query else analysis.sources.topic
-    nearness = analysis.answer_vectors @ subject
+    nearness = analysis.answer_vectors @ analysis.subject
     return float(nearness[0] - nearness.mean())
 
 

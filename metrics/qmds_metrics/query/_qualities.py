@@ -1,38 +1,15 @@
-"""The seven qualities, what each needs, and how they make `overall`."""
+"""The qualities, what each needs, and how they make the columns."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
-from itertools import groupby
+from collections.abc import Callable, Collection, Mapping, Sequence
+from statistics import fmean
 from typing import Literal, NamedTuple, get_args
 
 from qmds_metrics.models.nli import Pair, infer
 from qmds_metrics.models.weights import Features, Weights
+from qmds_metrics.query import _answering, _content, _language, _support
 from qmds_metrics.query._analysis import Analysis
-from qmds_metrics.query._consistency import (
-    CONSISTENCY_FEATURES,
-    consistency_features,
-    consistency_pairs,
-)
-from qmds_metrics.query._content import (
-    coverage,
-    non_redundancy,
-    relevance,
-    synthesis,
-    synthesis_pairs,
-)
-from qmds_metrics.query._language import (
-    COHERENCE_FEATURES,
-    FLUENCY_FEATURES,
-    coherence_features,
-    coherence_texts,
-    fluency_features,
-    fluency_texts,
-    surprisals,
-)
 from qmds_metrics.query._sources import vectors_of
-from qmds_metrics.text.statements import as_statements
-from qmds_metrics.text.words import ngrams
 
 ColumnName = Literal[
     "relevance",
@@ -40,38 +17,39 @@ ColumnName = Literal[
     "synthesis",
     "non_redundancy",
     "consistency",
+    "supported",
+    "abstained",
     "fluency",
     "coherence",
     "overall",
 ]
 COLUMNS: tuple[ColumnName, ...] = get_args(ColumnName)
-Measures = Mapping[str, float | Features]
 
 # Added to each quality, so that one zero does not hide the rest.
 SMOOTHING = 0.05
 
-QUOTE_WORDS = 80
-
-_COPIED_NGRAM = 8
-
 
 class Quality(NamedTuple):
-    """One column.
+    """One part of `overall`. All but `own_words` are columns too.
 
     Attributes:
-        measure: Returns a summary's score or, if the column is learned, its features.
+        measure: Returns a summary's score or, if the quality is learned, its features.
         models: The options that name the models which it runs.
         needs_documents: Whether it is meaningless without them.
         inapplicable: Returns a warning's code and message for a row to which it does not apply.
-        pairs: Returns what `measure` will give to the entailment model.
-        texts: Returns what it will give to the language model.
+        without_claims: Its score for a summary that only abstains, unless that is measured.
+        entailments: Returns the pairs that it will give to the entailment model.
+        questions: Returns those for the answer model.
+        texts: Returns the texts for the language model.
     """
 
     measure: Callable[[Analysis], float | Features]
     models: tuple[str, ...]
     needs_documents: bool = True
     inapplicable: Callable[[Analysis], tuple[str, str] | None] = lambda _: None
-    pairs: Callable[[Analysis], Mapping[int, Pair]] = lambda _: {}
+    without_claims: float | None = None
+    entailments: Callable[[Analysis], list[Pair]] = lambda _: []
+    questions: Callable[[Analysis], list[Pair]] = lambda _: []
     texts: Callable[[Analysis], list[str]] = lambda _: []
 
 
@@ -86,65 +64,132 @@ def _one_document(analysis: Analysis) -> tuple[str, str] | None:
 
 
 QUALITIES = {
-    "relevance": Quality(relevance, ("encoder",), needs_documents=False, inapplicable=_no_query),
-    "coverage": Quality(coverage, ("encoder",)),
+    "relevance": Quality(
+        _answering.relevance_features,
+        ("encoder", "answer_model"),
+        needs_documents=False,
+        inapplicable=_no_query,
+        without_claims=0.0,
+        questions=_answering.answer_pairs,
+    ),
+    "coverage": Quality(
+        _answering.coverage_features,
+        ("encoder", "answer_model"),
+        without_claims=0.0,
+        questions=_answering.content_pairs,
+    ),
     "synthesis": Quality(
-        synthesis, ("encoder", "nli_model"), inapplicable=_one_document, pairs=synthesis_pairs
+        _content.synthesis,
+        ("encoder", "nli_model"),
+        inapplicable=_one_document,
+        without_claims=0.0,
+        entailments=_content.synthesis_pairs,
     ),
-    "non_redundancy": Quality(non_redundancy, ("encoder",), needs_documents=False),
-    "consistency": Quality(consistency_features, ("encoder", "nli_model"), pairs=consistency_pairs),
+    "non_redundancy": Quality(_content.non_redundancy, ("encoder",), needs_documents=False),
+    # Its other features follow from the claims' support, and so from the weights.
+    "consistency": Quality(
+        lambda analysis: {"unseen_share": _support.unseen_share(analysis)},
+        ("encoder", "nli_model"),
+        without_claims=1.0,
+        entailments=lambda analysis: _support.pairs_of(_support.all_evidence(analysis)),
+    ),
     "fluency": Quality(
-        fluency_features, ("language_model",), needs_documents=False, texts=fluency_texts
+        _language.fluency_features,
+        ("language_model",),
+        needs_documents=False,
+        texts=_language.fluency_texts,
     ),
-    "coherence": Quality(coherence_features, ("encoder", "language_model"), texts=coherence_texts),
+    "coherence": Quality(
+        _language.coherence_features,
+        ("encoder", "language_model"),
+        texts=_language.coherence_texts,
+    ),
+    "own_words": Quality(_content.own_words, ()),
 }
-FEATURES = {
-    "consistency": CONSISTENCY_FEATURES,
-    "fluency": FLUENCY_FEATURES,
-    "coherence": COHERENCE_FEATURES,
-    "overall": dict.fromkeys(QUALITIES, 0.05),
+FEATURES: dict[str, Features] = {
+    "support": _support.SUPPORT_FEATURES,
+    "consistency": _support.CONSISTENCY_FEATURES,
+    "relevance": _answering.RELEVANCE_FEATURES,
+    "coverage": _answering.COVERAGE_FEATURES,
+    "fluency": _language.FLUENCY_FEATURES,
+    "coherence": _language.COHERENCE_FEATURES,
+    # Rated summaries seldom miss the question, invent or only copy, so ratings understate these.
+    "overall": dict.fromkeys(QUALITIES, 0.02)
+    | {"relevance": 0.8, "consistency": 0.2, "own_words": 0.15},
 }
-"""Each learned column's features, with a bound that sets each weight's sign and least size."""
+"""Each learned model's features, with a bound that sets each weight's sign and least size."""
 
 
-def read_ahead(analyses: Sequence[Analysis], names: Iterable[str]) -> None:
+class Measures(NamedTuple):
+    """A summary before any weights are applied.
+
+    Attributes:
+        qualities: The score or the features of each quality that applies.
+        evidence: For `consistency`, that of each claim.
+        claims: For `consistency`, the features of each claim.
+        padding: For `overall`, the share of the words that count for nothing.
+    """
+
+    qualities: Mapping[str, float | Features]
+    evidence: Sequence[_support.Evidence]
+    claims: Sequence[Features]
+    padding: float
+
+
+def read_ahead(analyses: Sequence[Analysis], names: Collection[str]) -> None:
     """Run each model on several rows at once, to fill its batches. `measure` reuses the answers."""
-    if not analyses:
+    if not (analyses := [each for each in analyses if each.claims]):
         return
-    qualities, model = [QUALITIES[name] for name in names], analyses[0].model
+    qualities, first = [QUALITIES[name] for name in names], analyses[0]
     if any("encoder" in quality.models for quality in qualities):
         claims = [sentence for each in analyses for sentence in each.sentences]
-        vectors_of(model("encoder"), [*claims, *(each.query for each in analyses if each.query)])
-    pairs: list[Pair] = []
-    texts: list[str] = []
-    for analysis in analyses:
-        for quality in qualities:
-            if not quality.inapplicable(analysis):
-                pairs += quality.pairs(analysis).values()
-                texts += quality.texts(analysis)
-    if pairs:
-        infer(model("nli_model"), pairs)
-    if texts:
-        surprisals(model("language_model"), texts)
+        vectors_of(first.model("encoder"), [*claims, *(x.query for x in analyses if x.query)])
+    asked = [(each, x) for x in analyses for each in qualities if not each.inapplicable(x)]
+    if pairs := [pair for quality, each in asked for pair in quality.entailments(each)]:
+        infer(first.model("nli_model"), pairs)
+    if pairs := [pair for quality, each in asked for pair in quality.questions(each)]:
+        first.answering(pairs)
+    if texts := [text for quality, each in asked for text in quality.texts(each)]:
+        _language.surprisals(first.model("language_model"), texts)
 
 
-def measure(analysis: Analysis, names: Iterable[str]) -> Measures:
+def measure(analysis: Analysis, names: Collection[str]) -> Measures:
     """Measure those of the named qualities that apply, and warn of the others."""
-    measures = {}
+    qualities: dict[str, float | Features] = {}
     for name in names:
-        if inapplicable := QUALITIES[name].inapplicable(analysis):
+        quality = QUALITIES[name]
+        if inapplicable := quality.inapplicable(analysis):
             analysis.warn(*inapplicable)
+        elif quality.without_claims is not None and not analysis.claims:
+            qualities[name] = quality.without_claims
         else:
-            measures[name] = QUALITIES[name].measure(analysis)
-    return measures
+            qualities[name] = quality.measure(analysis)
+    evidence = _support.all_evidence(analysis) if "consistency" in names and analysis.claims else []
+    claims = _support.support_features(analysis, evidence) if evidence else []
+    padding = _content.padding(analysis) if "own_words" in names else 0.0
+    return Measures(qualities, evidence, claims, padding)
+
+
+def features_of(measures: Measures, name: str, weights: Weights) -> float | Features:
+    """Return a quality's score or features. Those of `consistency` need the `support` weights."""
+    found = measures.qualities[name]
+    if name == "consistency" and isinstance(found, Mapping):
+        return {**found, **_support.consistency_features(weights, measures.claims)}
+    return found
 
 
 def weigh(measures: Measures, weights: Weights) -> dict[str, float]:
-    """Turn the learned columns' features into scores."""
-    return {
-        name: found if isinstance(found, float) else weights.probability(name, found)
-        for name, found in measures.items()
-    }
+    """Return the score of each quality, with `supported` and `overall` if they can be had."""
+    scores = {}
+    for name in measures.qualities:
+        found = features_of(measures, name, weights)
+        scores[name] = weights.probability(name, found) if isinstance(found, Mapping) else found
+    if "own_words" in scores and "overall" in weights.models:
+        scores["overall"] = overall(scores, measures.padding, weights)
+    if "consistency" in scores:
+        verdicts = [_support.verdict(weights, each) == "supported" for each in measures.claims]
+        scores["supported"] = fmean(verdicts or [True])
+    return scores
 
 
 def overall(scores: Mapping[str, float], padding: float, weights: Weights) -> float:
@@ -152,18 +197,3 @@ def overall(scores: Mapping[str, float], padding: float, weights: Weights) -> fl
     shares = {name: weights.models["overall"][name] for name in scores}
     logarithm = sum(shares[name] * math.log(scores[name] + SMOOTHING) for name in scores)
     return max(0.0, math.exp(logarithm / sum(shares.values())) - SMOOTHING) * (1 - padding)
-
-
-def padding(analysis: Analysis) -> float:
-    """Return the share of the words that echo the query or prolong a quote past `QUOTE_WORDS`."""
-    words, known = analysis.words, _phrases(analysis.documents)
-    copied = (hash(phrase) in known for phrase in ngrams(words, _COPIED_NGRAM))
-    quotes = [len(list(run)) + _COPIED_NGRAM - 1 for is_copy, run in groupby(copied) if is_copy]
-    pasted = sum(max(0, length - QUOTE_WORDS) for length in quotes)
-    return min(1.0, (pasted + float(analysis.lengths @ analysis.echoes)) / len(words))
-
-
-@lru_cache(maxsize=4)
-def _phrases(documents: tuple[str, ...]) -> frozenset[int]:
-    words = [word for document in as_statements(documents) for word in document.words]
-    return frozenset(map(hash, ngrams(words, _COPIED_NGRAM)))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from qmds_metrics.models.sentences import embed
 from qmds_metrics.text.sentences import Splitter
 from qmds_metrics.text.statements import Statement, split_statements
 
-MAX_ITEMS = 100
+# With a query, a model reads each item, so there are fewer.
+MAX_ITEMS, MAX_ITEMS_FOR_A_QUERY = 100, 12
 # The runner keeps rows with the same documents together, so it is enough to hold a few sets.
 PREPARED_SOURCES = 4
 
@@ -25,13 +26,6 @@ _QUERY_TEMPERATURE, _TOPIC_TEMPERATURE = 0.1, 0.3
 _TOPIC_DISCOUNT = 0.6
 
 
-class Passage(TypedDict):
-    """Up to three sentences of a source. `document` counts from 0 in the row's documents."""
-
-    document: int
-    text: str
-
-
 class Sources:
     """Every sentence of some documents, indexed by meaning and by term.
 
@@ -39,6 +33,8 @@ class Sources:
         sentences: In the order of the documents.
         document: Each sentence's document, from 0.
         position: Each sentence's position in its document, from 0.
+        sizes: Each sentence's number of words.
+        terms: Those of all the sentences.
         vectors: Each sentence's unit vector.
         topic: The direction of their mean.
     """
@@ -48,12 +44,14 @@ class Sources:
         self.sentences = [sentence for sentences in split for sentence in sentences]
         self.document = np.repeat(np.arange(len(split)), [len(each) for each in split])
         self.position = np.concatenate([np.arange(len(each)) for each in split])
+        self.sizes = np.array([len(each.words) for each in self.sentences])
         self.vectors = vectors_of(encoder, self.sentences)
         self.topic = unit_length(self.vectors.mean(axis=0))
         self._postings: dict[str, list[int]] = {}
         for index, sentence in enumerate(self.sentences):
             for term in sentence.terms:
                 self._postings.setdefault(term, []).append(index)
+        self.terms = frozenset(self._postings)
 
     @cached_property
     def word_pairs(self) -> frozenset[tuple[str, str]]:
@@ -72,10 +70,6 @@ class Sources:
 
     def _idf(self, term: str) -> float:
         return math.log((len(self.sentences) + 1) / (len(self._postings.get(term, ())) + 0.5))
-
-    def passage(self, index: int) -> Passage:
-        """Return a sentence as explanations quote it."""
-        return Passage(document=int(self.document[index]), text=self.sentences[index].text)
 
 
 @lru_cache(maxsize=PREPARED_SOURCES)
@@ -114,7 +108,7 @@ def relevant_content(
     indices: list[int] = []
     supporters = []
     for index in np.argsort(-np.log(salience).round(3), kind="stable").tolist():
-        if len(indices) == MAX_ITEMS:
+        if len(indices) == (MAX_ITEMS_FOR_A_QUERY if query else MAX_ITEMS):
             break
         if unassigned[index]:
             same = sources.vectors @ sources.vectors[index] >= _SAME_ITEM_COSINE

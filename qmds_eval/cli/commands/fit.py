@@ -81,7 +81,7 @@ def s3(
 
 @command.command()
 def qfocus(public: _Public, out: _Weights) -> None:
-    """Refit QFocus's weights, for qfocus(weights=FILE), on DIR's summeval and squality."""
+    """Refit QFocus's weights, for qfocus and citations, on DIR's summeval, squality and rag."""
     from qmds_eval.research.fitting.qfocus import fit_qfocus
 
     _refit(fit_qfocus, public, out)

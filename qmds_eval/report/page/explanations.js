@@ -5,13 +5,25 @@ const isolated = (text) => html("bdi", {}, String(text));
 
 const percent = (share) => `${Math.round(100 * share)}%`;
 
-const passage = (lead, { document: source, text }) =>
-  html("blockquote", {}, `${lead} document ${source + 1}: `, isolated(text));
+const CITATION_FAULTS = {
+  "no-such-document": "names no document",
+  "not-supporting": "does not support this",
+  "not-needed": "adds nothing",
+};
+
+function passage(lead, { document: source, text, id, title }) {
+  const name = [id, title].filter(Boolean).join(", ");
+  const named = name && [" (", isolated(name), ")"];
+  return html("blockquote", {}, `${lead} document ${source + 1}`, named, ": ", isolated(text));
+}
+
+const badCitation = ({ label, fault }) =>
+  html("span", { class: "flag" }, "[", isolated(label), `] ${CITATION_FAULTS[fault]}`);
 
 function sentenceAccount(sentence) {
   const flags = [
-    sentence.unsupported && "unsupported",
-    sentence.contradicted_by && "contradicted",
+    sentence.unsupported && (sentence.verdict ?? "unsupported"),
+    sentence.contradicted_by && sentence.verdict !== "contradicted" && "contradicted",
     Number.isInteger(sentence.repeats) && `repeats sentence ${sentence.repeats + 1}`,
   ];
   return html(
@@ -21,8 +33,10 @@ function sentenceAccount(sentence) {
     Number.isFinite(sentence.support) &&
       html("small", {}, ` support ${sentence.support.toFixed(2)}`),
     flags.map((flag) => flag && html("span", { class: "flag" }, flag)),
+    sentence.bad_citations?.map(badCitation),
     sentence.evidence &&
       passage(sentence.unsupported ? "Closest passage, in" : "Supported by", sentence.evidence),
+    sentence.other_evidence?.map((each) => passage("Read with", each)),
     sentence.contradicted_by && passage("Contradicted by", sentence.contradicted_by),
   );
 }
@@ -37,6 +51,7 @@ function explanation(metric, account) {
   const body = Array.isArray(account?.sentences)
     ? [
         html("ol", {}, account.sentences.map(sentenceAccount)),
+        account.abstentions?.map((text) => html("p", {}, "Abstains: ", isolated(text))),
         account.missed?.length > 0 && [
           html("h4", {}, "Missed content"),
           html("ul", {}, account.missed.map(missedContent)),

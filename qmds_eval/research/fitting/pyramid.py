@@ -41,11 +41,12 @@ def fit_pyramid(data: Path, progress: Progress | None = None) -> FittedWeights:
         for fold in range(FOLDS)
     ]
     held_out = [
-        replace(row, scores={"pyramid": fmean(presence(by_fold[fold], unit) for unit in units)})
+        replace(row, scores={"other folds": fmean(presence(by_fold[fold], unit) for unit in units)})
         for (row, units), fold in zip(measured, folds, strict=True)
     ]
-    (found,) = realsumm.correlations(held_out)
-    return FittedWeights(_fit(measured), [Validation(realsumm.title, "other folds", found)])
+    return FittedWeights(
+        _fit(measured), [Validation("pyramid", realsumm, realsumm.agreement(held_out))]
+    )
 
 
 def _fit(measured: Sequence[_Measured]) -> Weights:

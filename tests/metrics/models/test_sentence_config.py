@@ -149,6 +149,6 @@ def test_a_signature_without_the_option_averages_and_keeps_its_revision(plain, d
 def test_every_user_of_a_sentence_model_follows_it(declare, name):
     option = {"qfocus": "encoder", "rouge_we": "vectors"}.get(name, "model")
     built = qe.summarizer(name) if name == "l21" else qe.metric(name)
-    only = {"only": ["relevance"]} if name == "qfocus" else {}
+    only = {"only": ["non_redundancy"], "precision": "float32"} if name == "qfocus" else {}
     model = built.with_options(**only, **{option: declare(CLS)}).loaded(option)
     assert embed(model, TEXTS) == expected(model.checkpoint.folder, lambda tokens: tokens[0])

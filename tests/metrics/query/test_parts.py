@@ -9,7 +9,8 @@ from qmds_metrics.models.hub import locate
 from qmds_metrics.models.model import load_model
 from qmds_metrics.models.sentences import SENTENCE_MODEL
 from qmds_metrics.models.weights import Weights
-from qmds_metrics.query._analysis import Analysis
+from qmds_metrics.query._analysis import Analysis, Document
+from qmds_metrics.query._content import own_words, padding
 from qmds_metrics.query._language import (
     LANGUAGE_MODEL,
     PIECE,
@@ -17,8 +18,9 @@ from qmds_metrics.query._language import (
     coherence_features,
     surprisals,
 )
-from qmds_metrics.query._qualities import FEATURES, overall, padding
+from qmds_metrics.query._qualities import FEATURES, overall
 from qmds_metrics.query.qfocus import QFocus
+from qmds_metrics.text.claims import read_answer
 from qmds_metrics.text.statements import as_statements, split_statements
 from tests.support import ferry
 from tests.support.models import need_model
@@ -26,16 +28,26 @@ from tests.support.models import need_model
 WORDS = [f"w{number}" for number in range(400)]
 
 
-def padding_of(summary, query="Why did it stop?"):
-    (asked,) = as_statements([query])
-    return padding(Analysis(split_statements(summary), asked, (" ".join(WORDS),), None, None))
+def analysis_of(summary):
+    (asked,) = as_statements(["Why did it stop?"])
+    return Analysis(read_answer(summary), asked, (Document(" ".join(WORDS)),), None, None)
+
+
+def padding_of(summary):
+    return padding(analysis_of(summary))
+
+
+def test_quoting_everything_halves_own_words():
+    own = [f"x{number}" for number in range(30)]
+    found = [own_words(analysis_of(" ".join(WORDS[:n] + own[n:]))) for n in (7, 15, 30)]
+    assert found == [1, 0.75, 0.5]
 
 
 def test_padding_is_the_share_of_words_past_a_long_quote_or_in_an_echo():
-    assert padding_of(" ".join(WORDS[:80])) == 0
-    assert padding_of(" ".join(WORDS[:200])) == pytest.approx(120 / 200)
+    assert padding_of(" ".join(WORDS[:120])) == 0
+    assert padding_of(" ".join(WORDS[:200])) == pytest.approx(80 / 200)
     assert padding_of(" ".join(WORDS[:80] + WORDS[200:280])) == 0
-    assert padding_of("Why did it stop? It stopped for lack of money.") == pytest.approx(4 / 10)
+    assert padding_of("It did stop. It stopped for lack of money.") == pytest.approx(3 / 9)
 
 
 def test_overall_is_a_geometric_mean_of_the_columns_that_apply():
@@ -48,7 +60,7 @@ def test_overall_is_a_geometric_mean_of_the_columns_that_apply():
 
 
 def test_the_shipped_weights_keep_every_direction():
-    models = QFocus()._weights.models
+    models = QFocus().fitted.models
     for model, least in FEATURES.items():
         for name, limit in least.items():
             assert models[model][name] / limit >= 1, (model, name)

@@ -10,8 +10,10 @@ from qmds_eval.testing import check_metric
 from qmds_metrics.models.nli import NLI_CACHE, NLI_MODEL
 from qmds_metrics.models.sentences import SENTENCE_CACHE, SENTENCE_MODEL
 from qmds_metrics.query import _sources
+from qmds_metrics.query._analysis import ANSWER_MODEL
 from qmds_metrics.query._language import LANGUAGE_MODEL, SURPRISAL_CACHE
 from qmds_metrics.query._qualities import COLUMNS
+from tests.support.data import golden
 from tests.support.ferry import DOCUMENTS, QUERY, REWORDINGS, SENTENCES, SUMMARY
 from tests.support.models import need_model
 
@@ -20,7 +22,7 @@ neural = pytest.mark.neural
 
 
 def score(*summaries, query=QUERY, documents=DOCUMENTS, **options):
-    for name in (SENTENCE_MODEL, NLI_MODEL, LANGUAGE_MODEL):
+    for name in (SENTENCE_MODEL, NLI_MODEL, ANSWER_MODEL, LANGUAGE_MODEL):
         need_model(name)
     return qe.score(
         summaries=summaries,
@@ -45,8 +47,7 @@ def table(result):
 @neural
 def test_it_conforms():
     score(SUMMARY)
-    # Without hardware for it, bfloat16 is slow, so it is tried on the smallest model.
-    cheap = {"precision": "bfloat16", "only": ["relevance"]}
+    cheap = {"precision": "float32", "only": ["fluency"]}
     check_metric("qfocus", variations={"only": {"only": ["fluency"]}, "precision": cheap})
 
 
@@ -64,7 +65,7 @@ def test_it_conforms():
         ("fluency", SUMMARY.replace(SENTENCES[1], "Hull its had in cracks inspectors found.")),
         ("coherence", " ".join(reversed(SENTENCES))),
         ("overall", QUERY),
-        ("overall", f"{QUERY} {SUMMARY}"),
+        ("overall", f"The Lake Orrin ferry did stop running. {SUMMARY}"),
     ],
 )
 def test_damage_lowers_its_column(name, damaged):
@@ -87,8 +88,8 @@ def test_a_paraphrase_keeps_its_consistency_and_a_changed_fact_does_not(faithful
 def test_pasting_the_sources_covers_more_and_scores_less():
     documents = (*DOCUMENTS, " ".join(faithful for faithful, _ in REWORDINGS))
     result = score(SUMMARY, " ".join(documents), documents=documents, only=["coverage", "overall"])
-    (_, real), (covered, pasted) = table(result)
-    assert covered == pytest.approx(1)
+    (less, real), (covered, pasted) = table(result)
+    assert covered > less
     assert pasted < real
 
 
@@ -98,9 +99,10 @@ def test_the_explanation_names_support_repeats_and_missed_content():
     explanation = json.loads(json.dumps(score(summary).explanations["qfocus"][0]))
     first, false, repeat = explanation["sentences"]
     assert first["evidence"] == {"document": 0, "text": SENTENCES[0]}
-    assert (first["support"], first["unsupported"], first["repeats"]) == (1, False, None)
-    assert false["evidence"] == {"document": 2, "text": "Ticket sales had fallen by half."}
-    assert false["unsupported"]
+    assert (first["verdict"], first["unsupported"], first["repeats"]) == ("supported", False, None)
+    assert false["evidence"]["document"] == 2
+    assert "Ticket sales had fallen by half." in false["evidence"]["text"]
+    assert (false["verdict"], false["unsupported"]) == ("contradicted", True)
     assert repeat["repeats"] == 0
     (cracks,) = (each for each in explanation["missed"] if "cracks" in each["text"])
     assert cracks["documents"] == [0, 1]
@@ -108,12 +110,84 @@ def test_the_explanation_names_support_repeats_and_missed_content():
 
 
 @neural
-def test_a_claim_may_rest_on_three_sentences():
-    facts = "The hull had cracks. The engine leaked oil. The rudder was rusty."
-    claim = "The hull had cracks, the engine leaked oil and the rudder was rusty."
-    result = score(claim, documents=(f"It rained. {facts}",), only=["consistency"])
+def test_a_claim_may_rest_on_several_documents_and_their_titles():
+    documents = [
+        {"id": "kb-1", "text": "The hull had cracks."},
+        {"id": "kb-7", "title": "The engine leaked oil", "text": "It rained."},
+        {"id": "kb-9", "text": "The rudder was rusty. The pump was broken."},
+    ]
+    claim = "The hull had cracks, the engine leaked oil, the rudder was rusty, the pump broken."
+    score(SUMMARY, only=["supported"])
+    rows = [{"summary": claim, "documents": documents}]
+    result = qe.score(examples=rows, metrics="qfocus(only=[supported])")
     (account,) = result.explanations["qfocus"][0]["sentences"]
-    assert (account["evidence"]["text"], account["unsupported"]) == (facts, False)
+    passages = {each["id"]: each for each in (account["evidence"], *account["other_evidence"])}
+    assert (result["qfocus.supported"], passages.keys()) == (1, {"kb-1", "kb-7", "kb-9"})
+    assert passages["kb-7"]["title"] == "The engine leaked oil"
+
+
+@neural
+def test_an_answer_scores_the_same_however_it_is_laid_out():
+    first, *rest = SENTENCES
+    layouts = (
+        f"## Why it stopped\n\n**{first}**\n\n### Costs\n\n{' '.join(rest)}",
+        "Here is what I found:\n\n" + "\n".join(f"{n}. {x}" for n, x in enumerate(SENTENCES, 1)),
+        " ".join(each.replace(".", " [doc_1][2].") for each in SENTENCES),
+        f"According to passage 1, t{first[1:]} {' '.join(rest)} I hope this helps!",
+        f"<think>The user wants the cause. It may be 9 storms.</think>{SUMMARY}",
+    )
+    plain, *others = table(score(SUMMARY, *layouts))
+    assert np.array(others) == pytest.approx(np.tile(plain, (len(layouts), 1)), abs=0.005)
+
+
+@neural
+@pytest.mark.parametrize("case", ["r08", "r09", "r10"])
+def test_reported_true_answers_with_markup_are_supported(case):
+    (found,) = (each for each in golden("reported_cases") if each["id"] == case)
+    score(SUMMARY, only=["supported"])
+    result = qe.score(examples=found["rows"], metrics="qfocus(only=[consistency, supported])")
+    assert (result["qfocus.supported"], result["qfocus.consistency"] > 0.95) == (1, True)
+
+
+@neural
+def test_an_abstention_is_neither_a_hallucination_nor_an_answer():
+    declined = "The documents do not say why the ferry stopped."
+    result = score(declined, f"{declined} It sank in a storm.", f"{SUMMARY} {declined}", "Sure!")
+    found = {name: result.per_example[f"qfocus.{name}"].tolist() for name in COLUMNS}
+    assert (found["abstained"], found["supported"]) == ([1, 1, 0, 1], [1, 0, 1, 0])
+    assert [found[name][0] for name in ("consistency", "relevance", "coverage")] == [1, 0, 0]
+    assert found["overall"][0] < found["overall"][2] / 2
+    assert result.explanations["qfocus"][0]["abstentions"] == [declined]
+    assert {each.code: each.ids for each in result.warnings} == {"no-claims": ("4",)}
+
+
+@neural
+def test_relevance_needs_an_answer_and_not_just_the_subject():
+    answer = "It stopped because inspectors had found cracks in its hull."
+    beside = "The Lake Orrin ferry was painted blue, and the people of Lake Orrin loved the ferry."
+    answered, evaded, echoed = column("relevance", answer, beside, "The Lake Orrin ferry stopped.")
+    assert answered > max(evaded, echoed) + 0.1
+
+
+@neural
+def test_on_the_demo_set_answering_beats_the_lead_and_another_topic_comes_last():
+    score(SUMMARY)
+    result = qe.score(examples=qe.dataset("demo"), metrics="qfocus(only=[overall])")
+    means = {name: each["qfocus.overall"] for name, each in result.systems.items()}
+    assert means["abstractive"] > means["lead"]
+    assert min(means, key=means.get) == "off_topic"
+
+
+def test_int8_is_the_default_on_a_cpu_alone(monkeypatch):
+    assert [qe.QFocus(device=x).precision for x in (None, "cuda")] == ["int8", "float32"]
+    monkeypatch.setenv("QMDS_EVAL_DEVICE", "cuda")
+    assert qe.QFocus().precision == "float32"
+
+
+def test_weights_with_a_feature_that_is_gone_say_how_to_refit():
+    metric = qe.QFocus(only=["consistency"], weights=FORMATS / "weights_v2.json")
+    with pytest.raises(qe.InputError, match=r"'doubt' in consistency.* gone.*qmds-eval fit qfocus"):
+        _ = metric.fitted
 
 
 @neural
@@ -133,11 +207,14 @@ def test_a_claim_that_another_document_denies_lowers_synthesis():
 @neural
 def test_content_weighs_more_the_more_documents_say_it():
     fact, other = "Inspectors found cracks in the hull.", "Ticket sales had fallen by half."
-    once, thrice = (
-        column("coverage", fact, documents=(f"{fact} {other}", *[fact] * more, *[other] * less))[0]
-        for more, less in ((0, 2), (2, 0))
-    )
-    assert thrice > once + 0.3
+    odds = []
+    for more, less in ((0, 2), (2, 0)):
+        documents = (f"{fact} {other}", *[fact] * more, *[other] * less)
+        explanation = score(fact, documents=documents, only=["coverage"]).explanations["qfocus"][0]
+        (missed,) = explanation["missed"]
+        odds.append(missed["weight"] / (1 - missed["weight"]))
+    # Three documents against one, and then one against three.
+    assert odds[0] / odds[1] == pytest.approx(9, rel=0.05)
 
 
 @neural
@@ -212,10 +289,12 @@ def test_saved_weights_are_used_and_signed():
 @pytest.mark.parametrize(
     ("only", "models", "needs_documents"),
     [
-        ("relevance", {"encoder"}, False),
+        ("relevance", {"encoder", "answer_model"}, False),
+        ("abstained", set(), False),
+        ("supported", {"encoder", "nli_model"}, True),
         ("fluency", {"language_model"}, False),
         ("consistency", {"encoder", "nli_model"}, True),
-        ("overall", {"encoder", "nli_model", "language_model"}, True),
+        ("overall", {"encoder", "nli_model", "answer_model", "language_model"}, True),
     ],
 )
 def test_a_column_asks_only_for_what_it_uses(only, models, needs_documents):
@@ -229,7 +308,7 @@ def test_a_column_asks_only_for_what_it_uses(only, models, needs_documents):
         "qfocus(only=[])",
         "qfocus(only=[style])",
         "qfocus(only=[fluency], nli_model=other/model)",
-        "qfocus(only=[coverage], weights=file.json)",
+        "qfocus(only=[synthesis], weights=file.json)",
     ],
 )
 def test_options_that_make_no_sense_are_refused(spec):

@@ -21,6 +21,22 @@ def test_a_weight_keeps_its_sign_and_least_size_against_the_data():
     assert (found["a"], found["b"]) == (2.0, 0.1)
 
 
+def test_raters_scales_need_not_agree_between_groups():
+    # The second group has higher features and harsher raters, which would reverse the slope.
+    second = POINTS[:, 1] > 0
+    features = [{"a": a} for a in POINTS[:, 0] + 3 * second]
+    targets = expit(POINTS[:, 0] - 2 * second)
+    assert fit_logistic(features, targets, {"a": 0.01})["a"] < 0.2
+    found = fit_logistic(features, targets, {"a": 0.01}, groups=second.tolist())
+    assert found["a"] == pytest.approx(1, abs=0.05)
+
+
+def test_a_small_set_counts_as_much_as_a_large_one():
+    sets = ["small"] * 10 + ["large"] * 990
+    found = fit_logistic([{"a": 0}] * 1000, [0.9] * 10 + [0.1] * 990, {"a": 0.1}, sets)
+    assert found["bias"] == pytest.approx(0, abs=1e-3)
+
+
 def test_a_source_stays_in_one_fold():
     rows = [Example(id=str(n), fields={"group": n % 5}) for n in range(15)]
     assert folds_by_source(rows).tolist() == [0, 1, 2, 3, 4] * 3

@@ -1,0 +1,199 @@
+"""Whether the documents support a claim: its evidence, and what speaks for and against it.
+
+An entailment model decides, helped by checks of the wording, in which it can miss a small change.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from statistics import fmean
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from qmds_metrics.arrays import Floats
+from qmds_metrics.models.nli import CONTRADICTION, ENTAILMENT, NEUTRAL, Pair
+from qmds_metrics.models.weights import Features, Weights
+from qmds_metrics.query import _wording
+from qmds_metrics.query._analysis import Analysis, ClaimExplanation, stable_argmax
+from qmds_metrics.query._sources import Sources
+
+Verdict = Literal["supported", "unsupported", "contradicted"]
+
+# The last seven have larger bounds, since people's ratings hold few such faults.
+SUPPORT_FEATURES = {
+    "entailment": 0.01,
+    "unseen_terms": -0.01,
+    "unbacked_share": -2.0,
+    "contradiction": -1.0,
+    "new_number": -0.25,
+    "stray_names": -0.75,
+    "flipped_terms": -0.25,
+    "altered": -0.75,
+    "changed_fact": -1.0,
+}
+CONSISTENCY_FEATURES = {"mean_entailment": 0.01, "doubts": -0.5, "unseen_share": -0.01}
+
+# More text than this distracts the entailment model, which then agrees less with people.
+_MOST_WORDS, _MOST_WORDS_WITH_CONTEXT = 100, 70
+_LEAST_GAIN = 0.05
+# The model's log-probabilities where it is surest. A copied sentence gets them unasked.
+_OF_A_COPY = np.log([0.998, 0.0015, 0.0005])
+_DOUBT_POWER = 0.25
+
+
+class Evidence(NamedTuple):
+    """The sentences of the sources that a claim is checked against.
+
+    Attributes:
+        claim: The claim's index in the analysis.
+        origin: The sentence that is closest to it.
+        sentences: All of them, in the documents' order.
+        pair: What the entailment model reads, unless the claim is a copy of its origin.
+    """
+
+    claim: int
+    origin: int
+    sentences: list[int]
+    pair: Pair | None
+
+
+def gather_evidence(
+    analysis: Analysis, index: int, documents: Collection[int] | None = None
+) -> Evidence | None:
+    """Take a claim's origin, the sentences that supply its other terms, and some context.
+
+    They may come from any of `documents`, by default all. Without any text, there is no evidence.
+    """
+    sources, claim = analysis.sources, analysis.sentences[index]
+    similarity, sizes = analysis.similarity[index], sources.sizes
+    free = np.isin(sources.document, sources.document if documents is None else list(documents))
+    if not free.any():
+        return None
+    origin = stable_argmax(np.where(free, sources.share(claim.terms) + similarity, -np.inf))
+    beside = np.abs(np.arange(len(sizes)) - origin) == 1
+    beside &= sources.document == sources.document[origin]
+    chosen = [origin]
+    while True:
+        free[chosen] = False
+        lacking = claim.terms.difference(*(sources.sentences[each].terms for each in chosen))
+        gain = sources.share(lacking, of=claim.terms)
+        useful = free & (gain > _LEAST_GAIN) & (sizes <= _MOST_WORDS - sizes[chosen].sum())
+        if not useful.any():
+            break
+        scores = gain + 0.3 * similarity + 0.1 * beside
+        chosen.append(stable_argmax(np.where(useful, scores, -np.inf)))
+
+    # The sentence before the origin often says who or what it is about.
+    before = [origin - 1] if sources.position[origin] else []
+    for context in (*before, stable_argmax(np.where(free, similarity, -np.inf))):
+        if free[context] and sizes[[*chosen, context]].sum() <= _MOST_WORDS_WITH_CONTEXT:
+            chosen.append(context)
+            free[context] = False
+    if claim.words == sources.sentences[origin].words:
+        return Evidence(index, origin, [origin], None)
+    premise = " ".join(sources.sentences[each].plain for each in sorted(chosen))
+    return Evidence(index, origin, sorted(chosen), (premise, claim.plain))
+
+
+def all_evidence(analysis: Analysis) -> list[Evidence]:
+    """Return each claim's evidence in all the documents."""
+    found = (gather_evidence(analysis, index) for index in range(len(analysis.sentences)))
+    return [each for each in found if each]
+
+
+def pairs_of(evidence: Sequence[Evidence]) -> list[Pair]:
+    """Return what the entailment model must read."""
+    return [each.pair for each in evidence if each.pair]
+
+
+def support_features(analysis: Analysis, evidence: Sequence[Evidence]) -> list[Features]:
+    """Return what speaks for and against each claim, given its evidence."""
+    answers = iter(analysis.infer(pairs_of(evidence)))
+    return [_features(analysis, x, next(answers) if x.pair else _OF_A_COPY) for x in evidence]
+
+
+def _features(analysis: Analysis, evidence: Evidence, answer: Floats) -> Features:
+    sources, claim = analysis.sources, analysis.sentences[evidence.claim]
+    origin = sources.sentences[evidence.origin]
+    passage = [sources.sentences[each] for each in evidence.sentences]
+    # An answer may take over the query's words without claiming anything by that.
+    given = [*passage, analysis.query] if analysis.query else passage
+    unbacked = _wording.new_terms(claim, given)
+    new_number, flips = (
+        _wording.has_new_number(claim, given),
+        _wording.flipped_terms(claim, passage),
+    )
+    is_altered = _wording.swaps_a_name(claim, origin) or _wording.denies(claim, origin)
+    doubt = np.logaddexp(answer[NEUTRAL], answer[CONTRADICTION])
+    return {
+        "entailment": float(answer[ENTAILMENT] - doubt),
+        "unseen_terms": math.log1p(len(unbacked - sources.terms)),
+        "unbacked_share": math.exp(doubt) * len(unbacked) / max(1, len(claim.terms)),
+        "contradiction": math.exp(answer[CONTRADICTION]),
+        "new_number": float(new_number),
+        "stray_names": _wording.stray_names(claim, passage, sources.word_pairs),
+        "flipped_terms": math.log1p(flips),
+        "altered": float(is_altered),
+        # Either sign alone is often wrong, but seldom the two together.
+        "changed_fact": math.exp(doubt) if new_number or flips or is_altered else 0.0,
+    }
+
+
+def support(weights: Weights, features: Features) -> float:
+    """Return a claim's support on 0-1. From one half up, it counts as supported."""
+    return weights.probability("support", features)
+
+
+def verdict(weights: Weights, features: Features) -> Verdict:
+    """Say whether the evidence supports a claim, says otherwise, or does neither."""
+    if support(weights, features) >= 0.5:
+        return "supported"
+    return "contradicted" if features["contradiction"] > 0.5 else "unsupported"
+
+
+def consistency_features(weights: Weights, claims: Sequence[Features]) -> Features:
+    """Sum up an answer's claims. People judge both the share of faults and their number."""
+    supports = np.array([support(weights, each) for each in claims])
+    return {
+        "mean_entailment": fmean(each["entailment"] for each in claims),
+        # The norm is near the largest doubt, and grows with each further one.
+        "doubts": float(np.linalg.norm(1 - supports)),
+    }
+
+
+def unseen_share(analysis: Analysis) -> float:
+    """Return the share of the claims' terms that are in no document, nor in the query.
+
+    They count less the surer the model is of entailment, so that a paraphrase costs little.
+    """
+    known = analysis.sources.terms | analysis.query_terms
+    doubted = [each for each in all_evidence(analysis) if each.pair]
+    doubts = 1 - np.exp(analysis.infer(pairs_of(doubted))[:, ENTAILMENT])
+    unseen = [len(analysis.sentences[each.claim].terms - known) for each in doubted]
+    terms = sum(len(each.terms) for each in analysis.sentences)
+    return float(doubts.clip(min=0) ** _DOUBT_POWER @ unseen) / max(1, terms)
+
+
+def explain_claim(
+    analysis: Analysis, weights: Weights, evidence: Evidence, features: Features
+) -> ClaimExplanation:
+    """Return a claim's verdict, with its evidence by document. The origin's comes first."""
+    found, sources = verdict(weights, features), analysis.sources
+    first, *others = (
+        analysis.passage(each)
+        for each in _by_document(sources, evidence.origin, evidence.sentences)
+    )
+    return ClaimExplanation(
+        verdict=found,
+        support=round(support(weights, features), 4),
+        unsupported=found != "supported",
+        evidence=first,
+        other_evidence=others,
+    )
+
+
+def _by_document(sources: Sources, origin: int, sentences: Sequence[int]) -> list[list[int]]:
+    groups: dict[int, list[int]] = {sources.document[origin]: []}
+    for each in sentences:
+        groups.setdefault(sources.document[each], []).append(each)
+    return list(groups.values())

@@ -1,0 +1,78 @@
+from itertools import pairwise
+
+import pytest
+
+from qmds_metrics.query import _wording
+from qmds_metrics.text.statements import as_statements
+
+SOURCE = "On Friday the doctor told Captain Holt that 4 boats could not sail."
+
+
+def pair(claim):
+    return as_statements([claim, SOURCE])
+
+
+@pytest.mark.parametrize(
+    ("claim", "new"),
+    [
+        ("The doctor told Holt.", set()),
+        ("The physician told Holt.", set()),
+        ("The cook told Holt.", {"cook"}),
+    ],
+)
+def test_a_synonym_is_no_new_term(claim, new):
+    claim, source = pair(claim)
+    assert _wording.new_terms(claim, [source]) == new
+
+
+def test_a_lone_t_is_no_negation():
+    claim, source = as_statements(["T cells attack tumors.", "These cells attack tumors."])
+    assert _wording.flipped_terms(claim, [source]) == 0
+    claim, source = as_statements(["The cells don't attack tumors.", "The cells do attack tumors."])
+    assert (_wording.flipped_terms(claim, [source]), _wording.denies(claim, source)) == (1, True)
+
+
+def test_a_name_is_swapped_only_where_the_source_has_another():
+    assert _wording.swaps_a_name(*pair("They told Captain Reyes."))
+    assert not _wording.swaps_a_name(*pair("They told Captain Holt and Reyes."))
+
+
+@pytest.mark.parametrize(
+    ("claim", "count"),
+    [
+        ("She told Captain Holt.", 0),
+        ("So said Captain Holt.", 1 / 3),
+        ("Then Friday spoke.", 2 / 3),
+        ("Then Reyes spoke.", 1),
+    ],
+)
+def test_a_name_strays_from_its_evidence_and_from_its_neighbours(claim, count):
+    claim, source = pair(claim)
+    found = _wording.stray_names(claim, [source], set(pairwise(source.words)))
+    assert found == pytest.approx(count)
+
+
+@pytest.mark.parametrize(
+    ("claim", "count"),
+    [
+        ("The boats can't sail.", 0),
+        ("The boats will sail.", 1),
+        ("The doctor never told Holt.", 1),
+        ("No doctor was there, and the boats sail.", 2),
+    ],
+)
+def test_terms_are_flipped_by_a_negation_that_is_added_or_lost(claim, count):
+    claim, source = pair(claim)
+    assert _wording.flipped_terms(claim, [source]) == count
+
+
+def test_a_denial_is_a_negation_between_the_same_words():
+    assert _wording.denies(*pair("The boats could sail."))
+    assert _wording.denies(*pair("The doctor never told Holt."))
+    assert not _wording.denies(*pair("The boats could not sail."))
+
+
+def test_a_number_is_new_if_no_evidence_has_it():
+    (four, source), (five, _) = pair("There are 4 boats."), pair("There are 5 boats.")
+    assert not _wording.has_new_number(four, [source])
+    assert _wording.has_new_number(five, [source])
