@@ -103,7 +103,7 @@ ENTRIES = {
         "MIT",
         "Zhong et al. (2021)",
         splits=SPLITS,
-        variants=("transcript", "gold_spans"),
+        variants=("transcript", "gold_spans", "published"),
         files={
             "val.jsonl": RemoteFile(
                 f"{_QMSUM}/val.jsonl",

@@ -1,5 +1,6 @@
 """QMSum: general and specific queries on meeting transcripts."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,10 @@ from qmds_metrics.files import digest
 
 DOMAINS = ("Academic", "Committee", "Product")
 _ID_LENGTH = 8
+
+# The transcribers' marks for sounds and breaks, and their way to write letters: L_C_D_.
+_MARK = re.compile(r"\{(?:comment|disfmarker|gap|nonvocalsound|pause|vocalsound)\}")
+_SPELLED = re.compile(r"(?<=\b[A-Z])_|(?<=_[A-Z])_")
 
 
 def read(request: Request) -> Iterator[Example]:
@@ -61,10 +66,12 @@ def _rows(meeting: Node, fields: dict[str, str], variant: str | None) -> Iterato
         " ".join(f"{turn.text('speaker')}: {turn.text('content')}".split())
         for turn in meeting.each("meeting_transcripts")
     ]
-    transcript = ("\n".join(turns),)
     # The files of whole splits do not name their meetings, so only the content can give an id
     # that is the same in every layout.
-    group = digest(transcript[0].encode(errors="replace"))[:_ID_LENGTH]
+    group = digest("\n".join(turns).encode(errors="replace"))[:_ID_LENGTH]
+    if variant != "published":
+        turns = [" ".join(_SPELLED.sub("", _MARK.sub(" ", turn)).split()) for turn in turns]
+    transcript = ("\n".join(turns),)
     for kind in ("general", "specific"):
         for number, query in enumerate(meeting.each(f"{kind}_query_list"), 1):
             own: dict[str, Any] = {"query_type": kind}

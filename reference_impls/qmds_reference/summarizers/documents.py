@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -20,6 +20,9 @@ from qmds_reference.summarizers.terms import Terms
 T = TypeVar("T")
 
 CACHE_CHARACTERS = 4_000_000
+
+SPLITTER: Final = 2
+"""No signature names the splitter, so a change here needs a new version of every summarizer."""
 
 Doc = Any
 """A `spacy.tokens.Doc`."""
@@ -48,8 +51,7 @@ class DocumentSet:
 
     @cached_property
     def _split(self) -> list[list[str]]:
-        # No summarizer's signature names the splitter, so they all keep its first version.
-        split = (split_sentences(text, splitter=1) for text in self.texts)
+        split = (split_sentences(text, splitter=SPLITTER) for text in self.texts)
         return [[" ".join(each.split()) for each in sentences] for sentences in split]
 
     @cached_property

@@ -49,6 +49,15 @@ def test_qmsum_gold_spans_include_their_last_turn(read):
     assert specific.documents == ("Bo: Ten euros .\nAnn: Yes .",)
 
 
+def test_qmsum_drops_the_transcribers_marks_and_keeps_its_ids(read):
+    said = "{vocalsound} The L_C_D_ {disfmarker} two T_V_s in my_notes {sic} ."
+    files = {"test.jsonl": layouts.jsonl(layouts.meeting(said))}
+    clean, published = (read("qmsum", files, variant=each)[0] for each in (None, "published"))
+    assert "Ann: The LCD two TVs in my_notes {sic} .\n" in clean.documents[0]
+    assert said in published.documents[0]
+    assert clean.id == published.id
+
+
 def test_a_meeting_is_never_counted_twice(read):
     text = layouts.jsonl(layouts.meeting("Hi ."))
     assert (

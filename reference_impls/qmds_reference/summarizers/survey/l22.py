@@ -17,6 +17,7 @@ from qmds_metrics.options import IMPLIED, option
 from qmds_metrics.text.normalization import encodable
 from qmds_metrics.text.sentences import split_sentences
 from qmds_metrics.text.words import ngrams
+from qmds_reference.summarizers.documents import SPLITTER
 from qmds_reference.summarizers.parts.networks import Neural
 from qmds_reference.summarizers.parts.selection import Selection
 from qmds_reference.summarizers.survey._filtering import Passage, passages, relevance
@@ -172,7 +173,7 @@ class L22(Neural):
 def weak_target(matcher: Model, sentences: Sequence[str], references: Sequence[str]) -> str:
     """Replace each sentence by the closest sentence of the references that is still unused."""
     pool = list(
-        dict.fromkeys(each for text in references for each in split_sentences(text, splitter=1))
+        dict.fromkeys(each for text in references for each in split_sentences(text, splitter=SPLITTER))
     )
     cosines = embed(matcher, sentences) @ embed(matcher, pool).T
     used: list[int] = []
@@ -184,6 +185,6 @@ def weak_target(matcher: Model, sentences: Sequence[str], references: Sequence[s
 
 def _whole_sentences(output: str) -> list[str]:
     """Return an output's sentences, without one that the token limit broke off."""
-    sentences = [" ".join(each.split()) for each in split_sentences(output, splitter=1)]
+    sentences = [" ".join(each.split()) for each in split_sentences(output, splitter=SPLITTER)]
     broken = len(sentences) > 1 and sentences[-1][-1] not in '.!?"”)]'
     return sentences[:-1] if broken else sentences
