@@ -193,13 +193,44 @@ def _documents(each):
             name = f"FT9{index + 1}1-{each.number}" if index < 3 else f"LA010190-{each.number:04}"
         elif each.year > 2007:
             name = f"APW_ENG_{2004 + index}0101.{each.number:04}"
-        opening = f'<DOC id="{name}">' if each.year > 2007 else f"<DOC>\n<DOCNO> {name} </DOCNO>"
-        wrapped = (paragraph.replace(" ", "\n", 1) for paragraph in each.paragraphs(index))
-        body = "".join(f"<P>\n{paragraph}\n</P>\n" for paragraph in wrapped)
-        files[f"{folder}/{name}"] = (
-            f"{opening}\n<HEADLINE> News in brief </HEADLINE>\n<TEXT>\n{body}</TEXT>\n</DOC>\n"
-        )
+        wrapped = [paragraph.replace(" ", "\n", 1) for paragraph in each.paragraphs(index)]
+        layout = _trec if each.year == 2005 else _aquaint if each.year < 2008 else _aquaint2
+        files[f"{folder}/{name}"] = layout(name, wrapped)
     return files
+
+
+def _tagged(paragraphs):
+    return "".join(f"<P>\n{paragraph}\n</P>\n" for paragraph in paragraphs)
+
+
+def _trec(name, paragraphs):
+    return (
+        f"<DOC>\n<DOCNO> {name} </DOCNO>\n<HEADLINE>\nNews in brief\n</HEADLINE>\n"
+        f"<DATELINE>\nORRIN\n</DATELINE>\n<TEXT>\n{_tagged(paragraphs)}</TEXT>\n"
+        f"<GRAPHIC>\n{_tagged(['Photo, The lake'])}</GRAPHIC>\n</DOC>\n"
+    )
+
+
+def _aquaint(name, paragraphs):
+    first, *rest = paragraphs
+    first = f"ORRIN, Colo. (AP) _ {first}"
+    note = "<ANNOTATION> (EDITORS: MORE TO COME) </ANNOTATION>\n"
+    body = f"{_tagged([first])}{note}{_tagged(rest)} &QL; \n"
+    if name.startswith("APW1998"):
+        body = "".join(f"\t   {paragraph}\n" for paragraph in (first, *rest))
+    return (
+        f"<DOC>\n<DOCNO> {name} </DOCNO>\n<DOCTYPE> NEWS STORY </DOCTYPE>\n"
+        "<HEADER>\nw0001 &Cx1f; wstm-\n</HEADER>\n<BODY>\n<SLUG> BC-Briefs </SLUG>\n"
+        f"<HEADLINE> News in brief </HEADLINE>\n<TEXT>\n{body}</TEXT>\n</BODY>\n"
+        "<TRAILER> AP-NY-01-01-98 0304EST </TRAILER>\n</DOC>\n"
+    )
+
+
+def _aquaint2(name, paragraphs):
+    return (
+        f'<DOC id="{name}" type="story" >\n<HEADLINE>\nNews in brief\n</HEADLINE>\n'
+        f"<DATELINE>\nORRIN\n</DATELINE>\n<TEXT>\n{_tagged(paragraphs)}</TEXT>\n</DOC>\n"
+    )
 
 
 def _summaries(sets):

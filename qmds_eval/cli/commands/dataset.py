@@ -21,7 +21,8 @@ def command(
         str | None, typer.Option(metavar="NAME", help="train, validation, test (default) or all.")
     ] = None,
     variant: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A form of the set; the list names them.")
+        str | None,
+        typer.Option(metavar="NAME", help="A form of the set. It may end NAME, as in tac2008_a."),
     ] = None,
     peers: Annotated[
         bool | None,

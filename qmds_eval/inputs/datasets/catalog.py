@@ -18,6 +18,13 @@ from qmds_metrics.files import PathLike
 
 # Fields that describe one system's summary, and not its input.
 _PEER_FIELDS = {"decoded_origin", "human", "known_bad", "system_type", "unit_coverage"}
+# The set and the variant that each name stands for. With the variant in the name, it can be chosen
+# wherever a set is named, and one study can hold two variants.
+_NAMES: dict[str, tuple[str, str | None]] = {
+    f"{name}_{variant}" if variant else name: (name, variant)
+    for name, entry in ENTRIES.items()
+    for variant in (None, *entry.variants)
+}
 
 
 def dataset(
@@ -33,6 +40,7 @@ def dataset(
 
     Args:
         name: Such as `demo`, `tdqfs`, `qmsum` or `duc2006`, in any case and with any separators.
+            It may end with a variant, as `tac2008_a` does.
         path: The set's folder, archive or file. Without it, the set is downloaded if it can be.
         split: `train`, `validation`, `test` or `all`; by default `test`, where there are splits.
         variant: One of the set's forms, such as DUC 2007's `update`.
@@ -41,10 +49,13 @@ def dataset(
             made for its judgments gives the summaries.
         documents: For AQuaMuSe, the folder that holds the text of its web pages.
     """
-    name = dataset_name(name)
+    name, named_variant = _NAMES[dataset_name(name)]
     entry = ENTRIES[name]
     split = _chosen(name, "split", split, _split_choices(entry))
     variant = _chosen(name, "variant", variant, {each: each for each in entry.variants})
+    if named_variant and variant not in (None, named_variant):
+        raise InputError(f"Two variants of {name} are given: {named_variant} and {variant}.")
+    variant = variant or named_variant
     if peers and not entry.has_peers:
         raise InputError(f"No systems' summaries were published with {name}, so it has no peers.")
     if documents is not None and not entry.takes_documents:
@@ -57,11 +68,18 @@ def dataset(
 
 
 def dataset_name(given: str) -> str:
-    """Return the name of the set that `given` means, as `tdqfs` for `TD-QFS`."""
-    for name in ENTRIES:
+    """Return the name that `given` means, as `tdqfs` for `TD-QFS` or `tac2008_a` for `TAC2008A`."""
+    for name in _NAMES:
         if name_key(name) == name_key(given):
             return name
-    raise unknown("data set", given, ENTRIES)
+    start = name_key(given)
+    variants = [name for name in _NAMES if start.startswith(name_key(without_variant(name)))]
+    raise unknown("data set", given, variants if len(variants) > 1 else ENTRIES)
+
+
+def without_variant(name: str) -> str:
+    """Return `tac2008` for `tac2008_a`, and any other name as it is."""
+    return _NAMES[name][0] if name in _NAMES else name
 
 
 class _Rows(Rows):

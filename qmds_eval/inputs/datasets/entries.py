@@ -195,10 +195,11 @@ ENTRIES = {
         "https://github.com/danieldeutsch/sacrerouge",
         "that of the converted set",
         "the converted set's authors",
+        variants=("all", "a", "b", "c"),
         has_peers=True,
     ),
     "duc2005": _nist(2005),
     "duc2006": _nist(2006),
-    "duc2007": _nist(2007, "main", "update"),
+    "duc2007": _nist(2007, "main", "update", "update_a", "update_b", "update_c"),
     **{f"tac{year}": _nist(year, "both", "a", "b") for year in (2008, 2009, 2010)},
 }

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from qmds_eval.inputs import values
 from qmds_eval.inputs.datasets.files import JSON_LINES, find_files
+from qmds_eval.inputs.datasets.nist import newswire, sgml
 from qmds_eval.inputs.datasets.nodes import Node, read_nodes
 from qmds_eval.inputs.datasets.request import Request
 from qmds_metrics.example import ContentUnit, Example
@@ -16,7 +17,7 @@ _HUMAN = re.compile(
     r"(\w+_)?responsiveness|(\w+_)?grade|(modified_)?pyramid_score(_jk)?|num_(scus|repetitions)\w*"
     r"|(linguistic_quality|expert|turker|litepyramid)(\..+|_recall)?"
 )
-_UPDATE_SET = re.compile(r"-[A-C]$")
+_UPDATE_SET = re.compile(r"-([A-C])$")
 
 
 @dataclass
@@ -37,12 +38,18 @@ def read(request: Request) -> list[Example]:
     for file in find_files(request.path, ".+" + JSON_LINES):
         for node in read_nodes(file, request):
             for row_id, part in _by_set(node):
-                _add(instances.setdefault(row_id, _Instance(node.origin)), part)
+                if request.variant in (None, "all", _set_letter(row_id).lower()):
+                    _add(instances.setdefault(row_id, _Instance(node.origin)), part)
     inputs = {row_id: _input_row(row_id, instance) for row_id, instance in instances.items()}
     peers = [row for key, each in instances.items() for row in _peer_rows(inputs[key], each)]
     if request.peers or (peers and request.peers is None):
         return peers
     return [row for row in inputs.values() if row.references or row.documents]
+
+
+def _set_letter(row_id: str) -> str:
+    match = _UPDATE_SET.search(row_id)
+    return match[1] if match else ""
 
 
 def _by_set(node: Node) -> Iterator[tuple[str, Node]]:
@@ -68,7 +75,7 @@ def _add(instance: _Instance, node: Node) -> None:
     if system and node.has("metrics"):
         instance.metrics[system] |= node.key("metrics").leaves()
     if node.has("documents"):
-        instance.documents = tuple(map(_text, node.each("documents")))
+        instance.documents = tuple(map(_document, node.each("documents")))
     if node.has("topic"):
         topic = node.key("topic")
         parts = [_text(topic.key(key)) for key in ("title", "narrative") if topic.has(key)]
@@ -88,6 +95,13 @@ def _references(node: Node) -> dict[str, str]:
 def _author(reference: Node) -> str | None:
     keys = ("summarizer_id", "annotator") if isinstance(reference.value, dict) else ()
     return next((reference.name(key) for key in keys if reference.has(key)), None)
+
+
+def _document(node: Node) -> str:
+    """Clean DUC's and TAC's news, which is known by its file names, as their own reader does."""
+    named = isinstance(node.value, dict) and node.has("filename")
+    is_news = named and sgml.document_year(node.name("filename"))
+    return newswire.clean(_text(node)) if is_news else _text(node)
 
 
 def _text(node: Node) -> str:
@@ -114,14 +128,18 @@ def _pyramid(node: Node) -> dict[str, ContentUnit]:
 
 
 def _input_row(row_id: str, instance: _Instance) -> Example:
-    authors = sorted(instance.references)
+    authors, letter = sorted(instance.references), _set_letter(row_id)
     return Example(
         id=row_id,
         references=tuple(instance.references[author] for author in authors),
         documents=instance.documents,
         query=instance.query,
         content_units=tuple(instance.units.values()),
-        fields={"group": _UPDATE_SET.sub("", row_id), "reference_authors": authors},
+        fields={
+            "group": _UPDATE_SET.sub("", row_id),
+            **({"set": letter} if letter else {}),
+            "reference_authors": authors,
+        },
         origin=instance.origin,
     )
 

@@ -76,6 +76,8 @@ def test_what_has_no_digest_is_not_downloaded(publisher, name, options):
         ("tdqfs", {"split": "test"}, "has no splits"),
         ("mediqa_mas", {"split": "train"}, "Choose from: validation, test, all"),
         ("tdqfs", {"variant": "update"}, "has no variants"),
+        ("tac2008_c", {}, "Choose from: tac2008, tac2008_both, tac2008_a, tac2008_b"),
+        ("tac2008_a", {"variant": "b"}, "Two variants of tac2008 are given: a and b"),
         ("qmsum", {"peers": True}, "has no peers"),
         ("qmsum", {"documents": "."}, "has its own documents"),
     ],

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -44,6 +45,7 @@ def edit(file, old, new):
         ("duc2006", None, "D0601 D0602", 250),
         ("duc2007", None, "D0701 D0702", 250),
         ("duc2007", "update", "D0701-A D0701-B D0701-C D0702-A D0702-B D0702-C", 100),
+        ("duc2007", "update_c", "D0701-C D0702-C", 100),
         ("tac2008", None, "D0801-A D0801-B D0802-A D0802-B", 100),
         ("tac2009", "B", "D0901-B D0902-B", 100),
         ("tac2010", "a", "D1001-A D1002-A", 100),
@@ -56,9 +58,7 @@ def test_each_year_is_read_from_a_folder_of_all_years(every_year, name, variant,
     source = DocumentSet(int(name[-4:]), 1, first.id[5:])
     assert first.references == tuple("\n".join(source.reference(a)) for a in "ABCD")
     assert first.documents == tuple("\n".join(source.paragraphs(i)) for i in range(4))
-    narrative = (
-        "\nDescribe its latest troubles." if variant == "update" else "\nDescribe its troubles."
-    )
+    narrative = f"\nDescribe its {'latest ' if 'update' in str(variant) else ''}troubles."
     assert first.query == source.subject + ("" if name == "tac2010" else narrative)
     assert (first.fields["group"], first.fields["word_limit"]) == (source.topic, limit)
     assert [(u.weight, "".join(u.contributors), u.votes) for u in first.content_units] == [
@@ -150,11 +150,73 @@ def test_the_second_release_of_2006_stands(duc2006):
         ("<doc><text>R&D &AMP; &not so\n on</text></doc>", "R&D & &not so on"),
         ("<DOC><GRAPHIC><P>A photo.</P></GRAPHIC></DOC>", "A photo."),
         ("<TEXT><P>a <F P=1>b</F> < c<P>d</TEXT>", "a b < c\nd"),
+        ("<TEXT>\n</TEXT><GRAPHIC><P>A photo.</P></GRAPHIC>", "A photo."),
+        (
+            "<TEXT>Q&notes; &APOS;a&#39; &LT;b&GT; &amp;UR; caf&eacute;</TEXT>",
+            "Q&notes; 'a' <b> café",
+        ),
+        ("<TEXT><P>a <annotation><P>b</P>\n</annotation> c</P></TEXT>", "a c"),
+        ("<TEXT><DATELINE>ORRIN</DATELINE>a<SUBHEAD>b</SUBHEAD>c</TEXT>", "a\nb\nc"),
+        ("<TEXT>\n   a\nb\n   c\n\nd\n</TEXT>", "a b\nc\nd"),
+        ("<TEXT>\n   a\n   b\n</TEXT>", "a b"),
     ],
 )
 def test_loose_markup(duc2006, markup, text):
     write_files(duc2006, {DOCUMENT: markup})
     assert next(iter(qe.dataset("duc2006", duc2006))).documents[0] == text
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "",
+        "<DOC><HEADLINE>News in brief</HEADLINE></DOC>",
+        "<DOC><TEXT>\n &QL; <ANNOTATION>More to come</ANNOTATION></TEXT></DOC>",
+    ],
+)
+def test_a_document_without_a_body_is_left_out_with_a_warning(duc2006, markup):
+    write_files(duc2006, {DOCUMENT: markup})
+    rows = qe.dataset("duc2006", duc2006)
+    (row,) = rows
+    assert row.documents == tuple("\n".join(SET.paragraphs(i)) for i in (1, 2, 3))
+    assert row.fields["document_years"] == [1997, 1998, 1999]
+    (warning,) = rows.warnings
+    assert warning.code == "empty-document"
+    assert "APW19960101.0001" in str(warning)
+    assert "D0601" in str(warning)
+
+
+def test_a_file_that_is_no_news_document_is_refused(duc2006):
+    write_files(duc2006, {DOCUMENT: "The ferry stopped."})
+    with pytest.raises(qe.InputError, match=r"0001: expected a news document"):
+        list(qe.dataset("duc2006", duc2006))
+
+
+def test_rows_to_score_come_from_one_set_by_name(every_year):
+    def ids(name):
+        rows = qe.read_examples(dataset=f"{name}={every_year / 'packed'}")
+        return [row.id for row in rows]
+
+    assert ids("TAC-2008-B") == ["D0801-B", "D0802-B"]
+    assert ids("duc2007_update_a") == ["D0701-A", "D0702-A"]
+
+
+def test_a_study_takes_one_set_by_name(every_year, tmp_path):
+    sets = [f"tac2008_{letter}={every_year / 'packed'}" for letter in "ab"]
+    qe.study(datasets=sets, systems="lead", metrics="bleu", out=tmp_path)
+    for letter in "AB":
+        lines = (tmp_path / f"tac2008_{letter.lower()}/summaries.jsonl").read_text().splitlines()
+        assert {json.loads(line)["id"] for line in lines} == {f"D0801-{letter}", f"D0802-{letter}"}
+
+
+def test_sacrerouges_conversion_is_cleaned_and_split_alike(tmp_path):
+    text = ["ORRIN, Colo.", "(AP) -- The ferry stopped. &QL;"]
+    documents = [{"filename": name, "text": text} for name in ("APW19990101.0001", "M0001")]
+    row = {"instance_id": "d0801", "documents_A": [], "documents_B": documents}
+    write_files(tmp_path, {"task1.A-B.jsonl": json.dumps(row | {"summaries": ["It stopped."]})})
+    (found,) = qe.dataset("sacrerouge_b", tmp_path)
+    assert (found.id, found.fields["set"]) == ("d0801-B", "B")
+    assert found.documents == ("The ferry stopped.", "\n".join(text))
 
 
 def test_faults_of_real_pyramids_are_tolerated(tmp_path):
@@ -178,7 +240,7 @@ def test_faults_of_real_pyramids_are_tolerated(tmp_path):
         ("duc2006_topics.sgml", "</narr>", "", r"topics.sgml:4: <narr> is never closed"),
         ("duc2006_topics.sgml", "<topic>", "", r"topics.sgml:8: </topic> closes nothing"),
         ("duc2006_topics.sgml", "D0601Z", "", r"topics.sgml:1: the topic has no id"),
-        (DOCUMENT, "</TEXT>", "", r"0001:4: <TEXT> is never closed"),
+        (DOCUMENT, "</TEXT>", "", r"0001:10: <TEXT> is never closed"),
         ("NISTeval/responsiveness/content.table", "Z 2 2", "2 2", r"table:8: expected 5 columns"),
         ("NISTeval/responsiveness/content.table", "Z 2 2", "Z 2 x", r"table:8: responsiveness: "),
         ("scoring/2006_modified_scores.txt", "D0601", "topic", r"txt:1: expected a topic"),

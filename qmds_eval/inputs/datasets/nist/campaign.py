@@ -19,16 +19,24 @@ class Campaign:
         return f"{'DUC' if self.year < 2008 else 'TAC'} {self.year}"
 
     @property
+    def is_update(self) -> bool:
+        """Whether a topic has several document sets, each later than the one before."""
+        return self.year >= 2008 or (self.variant or "").startswith("update")
+
+    @property
     def sets(self) -> tuple[str, ...]:
         """The endings of the ids of a topic's document sets."""
-        if self.year < 2008:
-            return ("-A", "-B", "-C") if self.variant == "update" else ("",)
-        return (f"-{self.variant.upper()}",) if self.variant in ("a", "b") else ("-A", "-B")
+        if not self.is_update:
+            return ("",)
+        letter = (self.variant or "").removeprefix("update_")
+        if letter in ("a", "b", "c"):
+            return (f"-{letter.upper()}",)
+        return ("-A", "-B", "-C") if self.year == 2007 else ("-A", "-B")
 
     @property
     def word_limit(self) -> int:
         """How long a summary could be."""
-        return 250 if self.sets == ("",) else 100
+        return 100 if self.is_update else 250
 
     def topic_id(self, name: str) -> str | None:
         """Return `D0699` for `D0699Z` or `d0699-A`, and `None` for another year's topic."""

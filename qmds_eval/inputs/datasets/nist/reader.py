@@ -44,7 +44,7 @@ class CampaignFiles:
         if _TOPICS.fullmatch(path.name):
             # DUC 2007's two tasks use the same topic ids.
             is_update = "update" in path.name.lower()
-            fits = self._campaign.year != 2007 or is_update == (self._campaign.variant == "update")
+            fits = self._campaign.year != 2007 or is_update == self._campaign.is_update
             return self._add_topics if fits else None
         if score_tables.is_table(path.name):
             return self._add_ratings if self._peers else None
@@ -119,6 +119,10 @@ def read(year: int, request: Request) -> list[Example]:
                 f"{campaign.name} in {request.path}: {gap} for {abridge(sorted(ids))}"
             )
 
+    for key in sorted(keys):
+        for name in sorted(name for name, body in files.documents[key].items() if not body):
+            message = f"{campaign.name} has documents without a body, which are left out"
+            request.warnings.add("empty-document", message, name, ids=[key])
     for part in ("query", "documents", "references"):
         report(f"no {part}", [row.id for row in rows if not getattr(row, part)])
     report("a topic and nothing else", files.topics.keys() - {row.fields["group"] for row in rows})
@@ -135,7 +139,7 @@ def read(year: int, request: Request) -> list[Example]:
 def _input_row(key: str, campaign: Campaign, files: CampaignFiles, origin: str) -> Example:
     topic_id, _, letter = key.partition("-")
     topic = files.topics.get(topic_id)
-    documents = dict(sorted(files.documents[key].items()))
+    documents = {name: body for name, body in sorted(files.documents[key].items()) if body}
     references = dict(sorted(files.references[key].items()))
     return Example(
         id=key,

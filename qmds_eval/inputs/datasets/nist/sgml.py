@@ -2,10 +2,13 @@
 
 import html
 import re
+import textwrap
 from collections.abc import Iterator
+from html.entities import html5
 from typing import NamedTuple
 
 from qmds_eval.inputs.datasets.files import DataFile
+from qmds_eval.inputs.datasets.nist import newswire
 from qmds_metrics.errors import InputError
 
 CATEGORIES = {
@@ -17,7 +20,14 @@ CATEGORIES = {
 }
 
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>|<!--[^<>]*-->")
+_DOCUMENT = re.compile(r"<(doc|text|graphic)[\s>]", re.IGNORECASE)
+_NOT_BODY = re.compile(
+    r"<(annotation|dateline|headline|trailer)\b[^<>]*>(?:(?!</?\1\b).)*+</\1\s*>",
+    re.IGNORECASE | re.DOTALL,
+)
 _PARAGRAPH = re.compile(r"</?p\s*>", re.IGNORECASE)
+_BLOCK = re.compile(r"</?(?:p|subhead|table|tablerow)\b[^<>]*>", re.IGNORECASE)
+_INDENT = re.compile(r"\n(?:\t|  |\n)")
 # Only with the semicolon: a bare ampersand, as in "R&D", is text.
 _ENTITY = re.compile(r"&#?\w{1,10};")
 # AQUAINT's ids hold the date, the LA Times' hold MMDDYY, and the Financial Times' hold YY first.
@@ -58,13 +68,15 @@ def read_topics(file: DataFile) -> Iterator[Topic]:
 
 
 def read_document(file: DataFile) -> str:
-    """Return a document's body, a paragraph a line, without its headline and dateline."""
+    """Return a document's body or else its caption, a paragraph a line. It may have neither."""
     text = file.text()
+    if text.strip() and not _DOCUMENT.search(text):
+        raise InputError(f"{file.label}: expected a news document in NIST's markup, with <DOC>.")
     for tag in ("text", "graphic"):
-        if bodies := [element.content for element in _elements(text, tag, file.label)]:
-            paragraphs = (_plain(part) for body in bodies for part in _PARAGRAPH.split(body))
-            return "\n".join(filter(None, paragraphs))
-    raise InputError(f"{file.label}: the document has no <TEXT> and no <GRAPHIC>.")
+        parts = (_paragraphs(element.content) for element in _elements(text, tag, file.label))
+        if body := newswire.clean("\n".join(parts)):
+            return body
+    return ""
 
 
 def document_year(name: str) -> int | None:
@@ -73,6 +85,14 @@ def document_year(name: str) -> int | None:
     if match is None:
         return None
     return int(match[1]) if match[1] else 1900 + int(match[2] or match[3])
+
+
+def _paragraphs(body: str) -> str:
+    """Put each paragraph on a line. Stories without <P> indent theirs, or leave a line blank."""
+    body = _NOT_BODY.sub(" ", body)
+    if not _PARAGRAPH.search(body):
+        body = _INDENT.sub("<P>", textwrap.dedent(body))
+    return "\n".join(map(_plain, _BLOCK.split(body)))
 
 
 def _elements(text: str, tag: str, label: str, line: int = 1) -> Iterator[_Element]:
@@ -104,5 +124,12 @@ def _attribute(element: _Element, name: str) -> str:
 
 
 def _plain(markup: str) -> str:
-    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub(" ", markup))
-    return " ".join(text.split())
+    return " ".join(_ENTITY.sub(_character, _TAG.sub(" ", markup)).split())
+
+
+def _character(entity: re.Match[str]) -> str:
+    """Decode an entity by its whole name: `html.unescape` would find "&not" in "&notes;"."""
+    name = entity[0][1:]
+    if name.startswith("#"):
+        return html.unescape(entity[0])
+    return "'" if name == "APOS;" else html5.get(name, entity[0])
