@@ -58,7 +58,7 @@ def test_specs_are_split_outside_brackets_and_quotes():
 
 def test_a_preset_yields_to_what_is_given():
     settings = read_settings(None, {"preset": "survey", "systems": "lead", "out": "x"})
-    assert (list(settings.systems), len(settings.metrics), settings.folds) == (["lead"], 7, 7)
+    assert (list(settings.systems), len(settings.metrics), settings.folds) == (["lead"], 18, 7)
 
 
 def test_a_warning_of_the_reader_reaches_the_study(cli, tmp_path):

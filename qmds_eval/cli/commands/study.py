@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typing_extensions import override
 
 from qmds_eval.cli.console import progress_bar, say, show_warnings
 from qmds_eval.cli.output_options import NoDocuments
@@ -48,6 +49,20 @@ class StudyOptions:
         list[str] | None,
         typer.Option(metavar="SPEC", help="Add a system, or replace the one of the same name."),
     ] = None
+    add_metrics: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--add-metric", metavar="SPEC", help="Add a metric, or replace the one of that name."
+        ),
+    ] = None
+    samples: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--sample",
+            metavar="METRIC=N",
+            help="Score only N inputs with a metric; 0 skips it. For one set: NAME:METRIC=N.",
+        ),
+    ] = None
     baseline: Annotated[
         str | None,
         typer.Option(
@@ -75,8 +90,24 @@ class StudyOptions:
     )
 
 
+@dataclass(frozen=True)
+class StudyScoringOptions(RunOptions):
+    """The scoring options, with the cache in the study's folder by default."""
+
+    cache: Annotated[
+        Path | None,
+        typer.Option(
+            "--cache", metavar="DIR", help="Where models' scores are kept. Default: in --out."
+        ),
+    ] = None
+
+    @override
+    def arguments(self) -> dict[str, Any]:
+        return {name: x for name, x in super().arguments().items() if (name, x) != ("cache", True)}
+
+
 def command(
-    scoring: RunOptions,
+    scoring: StudyScoringOptions,
     settings: StudyOptions,
     numbers: NumberOptions,
     no_documents: NoDocuments = False,
@@ -99,8 +130,8 @@ def command(
             progress=progress,
             **scoring.arguments(),
         )
-    for name, board in outcome.results.items():
-        unshown = (each for each in board.warnings if each.code not in (*IN_TABLES, UPPER_BOUND))
+    for name, own in outcome.datasets.items():
+        unshown = (each for each in own.warnings if each.code not in (*IN_TABLES, UPPER_BOUND))
         show_warnings(f"{name}: {each}" for each in unshown)
     sys.stdout.write(str(outcome))
     say(f"Wrote the study to {outcome.folder}")

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,8 @@ from qmds_reference.summarizers.documents import DocumentCache
 FORMAT = 1
 
 _CHARTS = ("chart.png", "chart.pdf")
-_OUTCOME_FILES = ("results.json", "scores.jsonl", "table.md", "table.tex", "report.html", *_CHARTS)
+_SCORE_FILES = ("results.json", "scores.jsonl", "report.html")
+_OUTCOME_FILES = (*_SCORE_FILES, "table.md", "table.tex", *_CHARTS)
 
 
 class StudyFolder:
@@ -41,6 +43,7 @@ class StudyFolder:
 
     Attributes:
         document_cache: Keeps the parses and sentence vectors of document sets here.
+        score_cache: The folder for the scores of slow metrics.
     """
 
     def __init__(self, path: Path, datasets: Iterable[str]) -> None:
@@ -53,9 +56,12 @@ class StudyFolder:
                 check_header(stored, str(manifest), "study", FORMAT)
                 self._manifest["datasets"].update(stored["datasets"])
         self.document_cache = DocumentCache(self._work / "prepared")
+        self.score_cache = self._work / "scores"
         for name in datasets:
             _check_outputs(self._work, [f"{name}.jsonl"])
             _check_outputs(path / name, ["summaries.jsonl", *_OUTCOME_FILES])
+            for sample in _sample_folders(path / name):
+                _check_outputs(sample, _SCORE_FILES)
         self._write_manifest()
 
     def journal(self, name: str) -> Journal:
@@ -67,8 +73,11 @@ class StudyFolder:
     ) -> None:
         """Replace a data set's summaries, and remove the scores and tables of the old ones."""
         folder = self._path / topics.name
-        for name in _OUTCOME_FILES:
-            (folder / name).unlink(missing_ok=True)
+        _remove(folder, _OUTCOME_FILES)
+        for sample in _sample_folders(folder):
+            _remove(sample, _SCORE_FILES)
+            with suppress(OSError):  # The user has put files of their own in it.
+                sample.rmdir()
         # With the documents, each system's rows would be larger than the whole data set.
         rows = (example_to_row(replace(row, documents=())) for row in rows_of(topics, runs))
         write_json_lines(folder / "summaries.jsonl", rows)
@@ -85,22 +94,31 @@ class StudyFolder:
 
     def write_outcome(self, outcome: DatasetOutcome, style: Style) -> None:
         """Write a data set's scores, tables, report and chart."""
-        folder, board, table = self._path / outcome.name, outcome.board, outcome.table(style)
-        write_json_lines(folder / "scores.jsonl", per_example_rows(board.result))
-        write_text(folder / "results.json", to_json(board.to_dict()))
+        folder, table = self._path / outcome.name, outcome.table(style)
+        for size, board in outcome.boards.items():
+            own = self._path / outcome.folder_of(size)
+            make_folder(own)
+            write_json_lines(own / "scores.jsonl", per_example_rows(board.result))
+            write_text(own / "results.json", to_json(board.to_dict()))
+            shown = replace(board, only=[x for x in outcome.columns if x in board.result])
+            write_text(own / "report.html", shown.render("html", **vars(style)))
         write_text(folder / "table.md", to_markdown(table))
         write_text(folder / "table.tex", "% Needs \\usepackage{booktabs}\n" + to_latex(table))
-        self._manifest["datasets"][outcome.name]["metrics"] = board.result.signatures
+        self._manifest["datasets"][outcome.name] |= {
+            "metrics": outcome.signatures,
+            "samples": {
+                key: {"inputs": size, "ids": list(dict.fromkeys(board.result.ids))}
+                for size, board in outcome.samples.items()
+                for key in board.result.metrics
+            },
+            "skipped_metrics": outcome.skipped,
+        }
         self._write_manifest()
         try:
             for name in _CHARTS:
                 outcome.plot(folder / name)
         except ResourceError as error:
             logging.getLogger("qmds_eval").warning("No chart was drawn. %s", error)
-        write_text(
-            folder / "report.html",
-            replace(board, only=outcome.columns).render("html", **vars(style)),
-        )
 
     def _write_manifest(self) -> None:
         write_text(self._path / "manifest.json", to_json(self._manifest))
@@ -125,6 +143,15 @@ def _describe(run: SystemRun) -> dict[str, Any]:
         for fold in run.plan.folds
     ]
     return described | {"protocol": run.plan.protocol, "folds": folds}
+
+
+def _sample_folders(folder: Path) -> list[Path]:
+    return list(filter(Path.is_dir, folder.glob("sample-[0-9]*")))
+
+
+def _remove(folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        (folder / name).unlink(missing_ok=True)
 
 
 def _check_outputs(folder: Path, names: Iterable[str]) -> None:

@@ -16,13 +16,15 @@ from qmds_eval.common.warnings import ScoreWarning, refuse_warnings
 from qmds_eval.report.figures import BLUE, GREY, ORANGE
 from qmds_eval.report.findings import Findings
 from qmds_eval.report.panels import Chart, Line, draw_panels
-from qmds_eval.report.style import DEFAULT_STYLE, Style
+from qmds_eval.report.style import DEFAULT_STYLE, Style, is_share
 from qmds_eval.report.table import Cell, Table, counted, percent
 from qmds_eval.research.study.generation import SystemRun
+from qmds_eval.research.study.metric_plan import MetricPlan, sampling_order
+from qmds_eval.research.study.scoring import Scorer
 from qmds_eval.research.study.settings import Settings
 from qmds_eval.research.study.topics import TopicSet
 from qmds_eval.results.properties import GROUP
-from qmds_eval.scoring.score import score
+from qmds_eval.results.result import Result
 from qmds_eval.stats.resampling import Resampling
 from qmds_metrics.example import Example
 from qmds_metrics.files import PathLike
@@ -31,12 +33,16 @@ from qmds_metrics.word_limits import count_words
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-IN_TABLES = ("system-failed", "no-summary", "too-few-examples")
+SAMPLED, SKIPPED = "sampled", "metric-skipped"
+IN_TABLES = (
+    *("system-failed", "no-summary", "too-few-examples"),
+    *(SAMPLED, SKIPPED, "model-judged", "derived-units"),
+)
 """The codes of the warnings without which a table would be misread, and which it repeats."""
 
 # A failed system has its own exit status, and an upper bound is what the user asked for.
 _NOT_STRICT = ("system-failed", UPPER_BOUND)
-_COLOURS = {None: BLUE, "baseline": ORANGE, "upper bound": GREY}
+COLOURS = {None: BLUE, "baseline": ORANGE, "upper bound": GREY}
 
 
 @dataclass(frozen=True)
@@ -47,33 +53,82 @@ class DatasetOutcome(Findings):
         name: The data set.
         mean_words: The mean length of each system's summaries.
         upper_bounds: The systems that read the references, and so do not compete.
-        board: The scores; a `Comparison` if there are several systems and several rows.
+        board: The scores on all inputs; a `Comparison` if there are several systems and several
+            rows. If every metric is sampled, it has those on the largest sample.
+        inputs: The number of inputs that every system summarized.
+        samples: The scores of the sampled metrics, by the number of inputs in their sample.
+        skipped: The metrics that were not run, each with the reason.
+        metrics: The label or name of each metric that was run, in the order given.
     """
 
     name: str
     mean_words: Mapping[str, float]
     upper_bounds: Sequence[str]
     board: Scoreboard
+    inputs: int
+    samples: Mapping[int, Scoreboard]
+    skipped: Mapping[str, str]
+    metrics: Sequence[str]
 
     @cached_property
+    def boards(self) -> dict[int, Scoreboard]:
+        """Every set of scores, by its number of inputs, from the largest to the smallest."""
+        return {len(set(self.board.result.ids)): self.board, **self.samples}
+
+    @cached_property
+    def column_boards(self) -> dict[str, Scoreboard]:
+        """The columns to show, each with the scores that hold it."""
+        return {
+            column.name: board
+            for key in self.metrics
+            for board in self.boards.values()
+            for column in board.result.columns_of(key)
+            if not (column.name.endswith((".p", ".r")) and f"{column.name[:-1]}f" in board.result)
+        }
+
+    @property
     def columns(self) -> list[str]:
         """The columns to show. Precision and recall are left out where there is an F score."""
-        shown = self.board.columns
-        return [
-            name for name in shown if not (name.endswith((".p", ".r")) and f"{name[:-1]}f" in shown)
-        ]
+        return list(self.column_boards)
+
+    @cached_property
+    def sample_sizes(self) -> dict[str, int]:
+        """For each column that is scored on a sample, the number of inputs in it."""
+        return {column: size for size, board in self.samples.items() for column in board.columns}
 
     @cached_property
     def marks(self) -> dict[tuple[str, str], str]:
         """For a system and a column, + or - where it is significantly better or worse."""
-        board = self.board
-        if not isinstance(board, Comparison):
-            return {}
         return {
             (each.system, each.column): "+" if each.ranked(board.result)[0] == each.system else "-"
+            for board in self.boards.values()
+            if isinstance(board, Comparison)
             for each in board.comparisons
             if each.significant
         }
+
+    @cached_property
+    def warnings(self) -> list[ScoreWarning]:
+        """The warnings about all the scores. Those that only a sample has say so."""
+        found = list(self.board.warnings)
+        common = {(each.code, each.message) for each in found}
+        for size, board in self.samples.items():
+            found += [
+                replace(each, message=f"In the sample of {size:,}: {each.message}")
+                for each in board.warnings
+                if (each.code, each.message) not in common
+            ]
+        return found
+
+    @property
+    def signatures(self) -> dict[str, str]:
+        """Each metric's signature, by its label or name."""
+        results = [board.result for board in self.boards.values()]
+        return {key: x.signatures[key] for key in self.metrics for x in results if key in x.metrics}
+
+    def folder_of(self, size: int) -> str:
+        """Return where in the study's folder the scores on this many inputs are."""
+        return f"{self.name}/sample-{size}" if size in self.samples else self.name
 
     @property
     def baseline(self) -> str | None:
@@ -92,26 +147,29 @@ class DatasetOutcome(Findings):
 
     def table(self, style: Style = DEFAULT_STYLE) -> Table:
         """Return every system's scores with their intervals and marks."""
-        intervals, rows = self.board.intervals, []
-        leaders = {column: self.board.leaders(column) for column in self.columns}
-        for system, words in self.mean_words.items():
-            cells = [
-                Cell(
-                    scaled.number(each.value),
-                    scaled.short_span(each.low, each.high),
-                    self.marks.get((system, column), ""),
-                    bold=system in leaders[column],
-                )
-                for column in self.columns
-                for each, scaled in [
-                    (intervals[system][column], style.on(self.board.result, column))
-                ]
+        rows = [
+            [
+                Cell(self.caption(system)),
+                Cell(f"{words:.0f}"),
+                *(self._cell(system, column, style) for column in self.columns),
             ]
-            rows.append([Cell(self.caption(system)), Cell(f"{words:.0f}"), *cells])
-        size = counted(len(set(self.board.result.ids)), "example")
+            for system, words in self.mean_words.items()
+        ]
         subject = f"scores with {self.board.interval_heading}s," if style.intervals else "scores"
-        title = f"{self.name}: {subject} on {size}"
-        return Table(title, ["system", "words", *self.columns], rows, list(self._notes(style)))
+        title = f"{self.name}: {subject} on {counted(self.inputs, 'example')}"
+        title += " or a sample of them" if self.samples else ""
+        header = [with_sample(column, self.sample_sizes.get(column)) for column in self.columns]
+        return Table(title, ["system", "words", *header], rows, list(self._notes(style)))
+
+    def _cell(self, system: str, column: str, style: Style) -> Cell:
+        board = self.column_boards[column]
+        score, scaled = board.estimates[system][column].interval, style.on(board.result, column)
+        return Cell(
+            scaled.number(score.value),
+            scaled.short_span(score.low, score.high),
+            self.marks.get((system, column), ""),
+            bold=system in board.leaders(column),
+        )
 
     @override
     def tables(self) -> list[Table]:
@@ -119,10 +177,11 @@ class DatasetOutcome(Findings):
 
     @override
     def records(self) -> list[dict[str, Any]]:
-        scores = Scoreboard.records(self.board)
         return [
             {"dataset": self.name, **x, "mark": self.marks.get((x["system"], x["column"]), "")}
-            for x in scores
+            | ({"sampled": size in self.samples} if self.samples else {})
+            for size, board in self.boards.items()
+            for x in Scoreboard.records(board)
         ]
 
     @override
@@ -132,32 +191,56 @@ class DatasetOutcome(Findings):
 
     def panels(self) -> dict[str, list[Line]]:
         """Return a bar for each system, for each of the columns by its title."""
-        intervals = self.board.intervals
         return {
-            self.board.panel_title(column): [
-                Line(self.caption(x), *intervals[x][column][:3], _COLOURS[self.role(x)])
-                for x in self.mean_words
+            with_sample(board.panel_title(column), self.sample_sizes.get(column)): [
+                Line(self.caption(x), *own[column][:3], COLOURS[self.role(x)])
+                for x, own in board.intervals.items()
             ]
-            for column in self.columns
+            for column, board in self.column_boards.items()
         }
 
-    def _notes(self, style: Style) -> Iterator[str]:
-        board = self.board
-        if style.percent:
-            yield board.percent_note
-        if self.baseline:
-            yield (
-                f"+ and - mark scores better and worse than {self.baseline}'s: paired permutation "
-                f"tests at {percent(board.resampling.alpha)}, with Holm's correction by column."
-            )
-        yield from board.notes(style)
+    @property
+    def cautions(self) -> list[str]:
+        """The sentences without which a table of these scores would be misread."""
+        board, cautions = self.board, []
         topics = len(set(board.result.row_values(GROUP)))
         if board.resampling.group != GROUP.name and topics < len(set(board.result.ids)):
-            yield (
+            cautions.append(
                 "Single queries are resampled, so the intervals and tests hold only for the "
                 f"{counted(topics, 'topic')} tested."
             )
-        yield from (each.message + "." for each in board.warnings if each.code in IN_TABLES)
+        return cautions + [each.message + "." for each in self.warnings if each.code in IN_TABLES]
+
+    def _notes(self, style: Style) -> Iterator[str]:
+        boards = self.column_boards
+        if style.percent:
+            yield percent_note({name: is_share(x.result, name) for name, x in boards.items()})
+        if self.baseline:
+            yield marks_note(f"{self.baseline}'s", self.board.resampling.alpha)
+        methods = {method for board in boards.values() for method in board.interval_methods}
+        notes = (note for board in self.boards.values() for note in board.notes(style, methods))
+        yield from dict.fromkeys(notes)
+        yield from self.cautions
+
+
+def with_sample(title: str, size: int | None) -> str:
+    """Add to a column's title the size of its sample, if it has one."""
+    return f"{title} (sample of {size:,})" if size else title
+
+
+def marks_note(baseline_score: str, alpha: float) -> str:
+    """Say what + and - mean."""
+    return (
+        f"+ and - mark scores better and worse than {baseline_score}: paired permutation tests "
+        f"at {percent(alpha)}, with Holm's correction by column."
+    )
+
+
+def percent_note(shares: Mapping[str, bool]) -> str:
+    """Say which columns `percent` scales: those that are shares."""
+    others = [name for name, share in shares.items() if not share]
+    exceptions = f", except {', '.join(others)}" if others else ""
+    return f"Scores are multiplied by 100{exceptions}."
 
 
 def rows_of(topics: TopicSet, runs: Sequence[SystemRun]) -> list[Example]:
@@ -167,33 +250,61 @@ def rows_of(topics: TopicSet, runs: Sequence[SystemRun]) -> list[Example]:
 
 
 def score_and_compare(
-    topics: TopicSet, runs: Sequence[SystemRun], settings: Settings, scoring: Mapping[str, Any]
+    topics: TopicSet,
+    runs: Sequence[SystemRun],
+    settings: Settings,
+    plan: MetricPlan,
+    scorer: Scorer,
 ) -> DatasetOutcome:
-    """Score every system in one call, so that all are scored alike, and compare them."""
+    """Score the systems that finished, and compare them on each sample of the inputs."""
     finished = {run.summarizer.system: run for run in runs if not run.failure}
     warnings = [*topics.warnings, *_warnings(runs)]
-    if scoring.get("strict"):
-        refuse_warnings(warnings, [*_NOT_STRICT, *names(scoring.get("accept"))])
+    if scorer.arguments.get("strict"):
+        refuse_warnings(warnings, [*_NOT_STRICT, *names(scorer.arguments.get("accept"))])
     # A missing summary is no zero, and the systems must still be compared on the same inputs.
     missing = {id for run in finished.values() for id in run.missing}
     rows = [row for row in rows_of(topics, runs) if row.id not in missing]
-    result = score(examples=rows, metrics=settings.metrics, **scoring)
-    result = replace(result, warnings=[*warnings, *result.warnings])
-    inputs = len(set(result.ids))
+    order = [id for id in sampling_order(topics.test, settings.seed) if id not in missing]
+    warnings += _plan_warnings(plan, len(order))
     upper_bounds = [name for name, run in finished.items() if run.summarizer.upper_bound]
+    boards = {
+        len(set(result.ids)): _compared(
+            replace(result, warnings=[*warnings, *result.warnings]), upper_bounds, settings
+        )
+        for result in scorer.results(rows, order, plan)
+    }
+    return DatasetOutcome(
+        name=topics.name,
+        mean_words={
+            name: fmean(count_words(row.summary or "") for row in run.rows.values())
+            for name, run in finished.items()
+        },
+        upper_bounds=upper_bounds,
+        board=boards[max(boards)],
+        inputs=len(order),
+        samples={size: board for size, board in boards.items() if size < len(order)},
+        skipped=plan.skipped,
+        metrics=list(plan.metrics),
+    )
+
+
+def _compared(result: Result, upper_bounds: Sequence[str], settings: Settings) -> Scoreboard:
+    systems, inputs = result.system_rows, len(set(result.ids))
     # Left to the default, the rows of one topic are resampled together.
     group = "id" if settings.group == "id" and inputs > 1 else None
-    if len(finished) == 1 or inputs == 1:
-        board = Scoreboard(result, Resampling(seed=settings.seed, group=group))
-    else:
-        contestants = sorted(finished, key=lambda name: name in upper_bounds)
-        baseline = settings.baseline if settings.baseline in finished else contestants[0]
-        board = compare(result, baseline=baseline, group=group, seed=settings.seed)
-    words = {
-        name: fmean(count_words(row.summary or "") for row in run.rows.values())
-        for name, run in finished.items()
-    }
-    return DatasetOutcome(topics.name, words, upper_bounds, board)
+    if len(systems) == 1 or inputs == 1:
+        return Scoreboard(result, Resampling(seed=settings.seed, group=group))
+    contestants = sorted(systems, key=lambda name: name in upper_bounds)
+    baseline = settings.baseline if settings.baseline in systems else contestants[0]
+    return compare(result, baseline=baseline, group=group, seed=settings.seed)
+
+
+def _plan_warnings(plan: MetricPlan, inputs: int) -> Iterator[ScoreWarning]:
+    if sizes := [f"{key} on {size:,}" for key, size in plan.samples.items() if size < inputs]:
+        message = f"Of the {inputs:,} inputs, some metrics score only a random sample, the same "
+        yield ScoreWarning(SAMPLED, f"{message}for every system: {', '.join(sizes)}")
+    for key, reason in plan.skipped.items():
+        yield ScoreWarning(SKIPPED, f"{key} was not run: {reason}")
 
 
 def _warnings(runs: Sequence[SystemRun]) -> Iterator[ScoreWarning]:

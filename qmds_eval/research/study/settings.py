@@ -2,13 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from qmds_eval.common.files import read_toml
+from qmds_eval.inputs.datasets.catalog import dataset_name
 from qmds_eval.scoring.catalog import DEFAULT_METRIC, build_metrics
+from qmds_eval.scoring.run import by_key
 from qmds_metrics.errors import InputError, unknown
 from qmds_metrics.files import PathLike
 from qmds_metrics.metric import Metric
@@ -19,6 +22,10 @@ from qmds_reference.summarizers.task import check_count
 Protocols = Mapping[str, Mapping[str, list[str]]]
 """Which sets a system trains on: `{"o11": {"tac*": ["duc*"]}}` trains o11 on DUC for TAC."""
 
+Samples = str | Iterable[str] | Mapping[str, int | Mapping[str, int]]
+"""How many inputs a metric scores: `{"blanc": {"tdqfs": 4, "*": 20}}`, or `"tdqfs:blanc=4"`."""
+
+ANY_SET = "*"
 PRESETS = ("survey",)
 GROUPS = ("group", "id")
 
@@ -28,6 +35,8 @@ _DEFAULTS: dict[str, Any] = {
     "systems": ["lead", "random", "lexrank", "mmr", "oracle"],
     "add": [],
     "metrics": DEFAULT_METRIC,
+    "add_metrics": [],
+    "samples": {},
     "baseline": None,
     "training": {},
     "folds": 5,
@@ -38,17 +47,23 @@ _DEFAULTS: dict[str, Any] = {
     "out": None,
 }
 _MINIMA = {"folds": 2, "max_training_rows": 1, "word_limit": 1, "seed": 0}
+_SAMPLE = re.compile(r"(?:(?P<dataset>[^:=]+):)?(?P<metric>[^:=]+)=(?P<size>[0-9]{1,9})")
 _SPEC_PIECE = re.compile(r"""(?s)"(?:[^"\\]|\\.)*"|'[^']*'|.""")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Checked settings. See `study` for their meaning."""
+    """Checked settings. See `study` for their meaning.
+
+    `preset_metrics` names the metrics that only the preset asked for.
+    """
 
     preset: str | None
     datasets: Mapping[str, Any]
     systems: Mapping[str, Summarizer]
     metrics: list[Metric]
+    preset_metrics: frozenset[str]
+    samples: Mapping[str, Mapping[str, int]]
     baseline: str | None
     training: Protocols
     folds: int
@@ -82,10 +97,16 @@ def read_settings(config: PathLike | None, given: Mapping[str, Any]) -> Settings
     for named in [*own.get("training", ()), own.get("baseline")]:
         if named is not None and str(named) not in systems:
             raise unknown("system", str(named), systems)
+    datasets = dataset_sources(values["datasets"])
+    added = by_key(build_metrics(values.pop("add_metrics")))
+    metrics = by_key(build_metrics(values["metrics"])) | added
+    from_preset = values["preset"] and "metrics" not in own
     checked: dict[str, Any] = {
-        "datasets": dataset_sources(values["datasets"]),
+        "datasets": datasets,
         "systems": systems,
-        "metrics": build_metrics(values["metrics"]),
+        "metrics": list(metrics.values()),
+        "preset_metrics": frozenset(metrics.keys() - added.keys() if from_preset else ()),
+        "samples": _samples(values["samples"], metrics, datasets),
         "out": Path(values["out"]).expanduser(),
     }
     if not checked["datasets"] or not checked["metrics"]:
@@ -163,6 +184,43 @@ def _systems(given: Any) -> dict[str, Summarizer]:
             )
         systems[each.system] = each
     return systems
+
+
+def _samples(
+    given: Any, metrics: Collection[str], datasets: Collection[str]
+) -> dict[str, dict[str, int]]:
+    if isinstance(given, Mapping):
+        entries = [
+            (key, name, size)
+            for key, sizes in given.items()
+            for name, size in (sizes if isinstance(sizes, Mapping) else {ANY_SET: sizes}).items()
+        ]
+    else:
+        entries = list(map(_sample_entry, _listed(given)))
+    samples: dict[str, dict[str, int]] = {}
+    for key, name, size in entries:
+        if key not in metrics:
+            raise unknown("metric to sample", str(key), metrics)
+        check_count(f"The sample of {key}", size, 0)
+        sizes, known = samples.setdefault(key, {}), _set_name(str(name), datasets)
+        if sizes.setdefault(known, size) != size:
+            raise InputError(f"The sample of {key} is given twice, as {sizes[known]} and {size}.")
+    return samples
+
+
+def _sample_entry(text: Any) -> tuple[str, str, int]:
+    if not (found := _SAMPLE.fullmatch(str(text))):
+        raise InputError(f"A sample is given as METRIC=N or DATASET:METRIC=N, not {text!r}.")
+    return found["metric"], found["dataset"] or ANY_SET, int(found["size"])
+
+
+def _set_name(name: str, datasets: Collection[str]) -> str:
+    """Allow any known set, so that one file of settings serves runs on some of its sets."""
+    with suppress(InputError):
+        return dataset_name(name)
+    if name != ANY_SET and name not in datasets:
+        raise unknown("data set to sample", name, datasets)
+    return name
 
 
 def _check_protocols(training: Any) -> None:

@@ -2,8 +2,9 @@
 
 import inspect
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from typing_extensions import override
 
 from qmds_eval.analysis.scoreboard import Scoreboard
+from qmds_eval.common.text import names
 from qmds_eval.common.warnings import accepted_codes
 from qmds_eval.report.findings import Findings
 from qmds_eval.report.panels import Chart, draw_panels
@@ -19,12 +21,12 @@ from qmds_eval.report.table import Table
 from qmds_eval.report.terminal import to_terminal
 from qmds_eval.research.study.folder import StudyFolder
 from qmds_eval.research.study.generation import SystemRun, SystemRunner
+from qmds_eval.research.study.metric_plan import plan_metrics
 from qmds_eval.research.study.outcome import DatasetOutcome, score_and_compare
-from qmds_eval.research.study.settings import Protocols, Settings, read_settings
+from qmds_eval.research.study.scoring import Scorer, StageProgress
+from qmds_eval.research.study.settings import Protocols, Samples, Settings, read_settings
 from qmds_eval.research.study.topics import TopicSet, default_plan, plan_for, read_topics
-from qmds_eval.scoring.batching import windows
 from qmds_eval.scoring.catalog import Metrics
-from qmds_eval.scoring.checks import InputCheck
 from qmds_eval.scoring.score import score
 from qmds_metrics.errors import InputError, unknown
 from qmds_metrics.files import PathLike
@@ -34,9 +36,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Systems = SummarizerLike | Iterable[SummarizerLike] | Mapping[str, SummarizerLike]
-StageProgress = Callable[[str, int, int], None]
 
 _INPUTS = ("summaries", "references", "documents", "queries", "ids", "examples")
+# The preset's own choice of metrics gives these on any data, so they are no fault in the input.
+_PRESET_WARNINGS = ("derived-units", "query-ignored")
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,7 +60,7 @@ class Study(Findings):
 
     @property
     def results(self) -> dict[str, Scoreboard]:
-        """Each data set's scores and tests, as `compare` returns them."""
+        """Each data set's scores and tests, as `compare` returns them, without smaller samples."""
         return {name: each.board for name, each in self.datasets.items()}
 
     @override
@@ -90,6 +93,8 @@ def study(
     metrics: Metrics | None = None,
     preset: str | None = None,
     add: Systems | None = None,
+    add_metrics: Metrics | None = None,
+    samples: Samples | None = None,
     baseline: str | None = None,
     training: Protocols | None = None,
     folds: int | None = None,
@@ -117,7 +122,11 @@ def study(
             the baselines.
         metrics: As for `score`.
         preset: `survey` supplies the systems, metrics and training protocols of Roy and Kundu.
+            Those of its metrics that cannot run on a set are skipped there, with the reason.
         add: More systems. One that has the name of another takes its place.
+        add_metrics: More metrics. One that has the label or name of another takes its place.
+        samples: For a metric, the number of inputs to score, or such a number for each data set,
+            with `*` for the rest. With 0, the metric is skipped.
         baseline: The system that the others are tested against; by default, the first.
         training: For a system, patterns of tested sets and of the sets to train on for them.
         folds: For cross-validation on a set without a training split; by default, 5.
@@ -126,14 +135,15 @@ def study(
         group: What intervals and tests resample. By default (`group`) it is whole topics, so that
             they speak of new topics too. With `id` it is single queries, and they hold only for
             the topics tested.
-        seed: Fixes folds, training, summaries and resampling; by default, 0.
+        seed: Fixes folds, training, summaries, samples and resampling; by default, 0.
         percent: In the tables, multiply scores of at most 1 by 100.
         digits: The tables' number of decimals. By default it is 4, or 2 with `percent`.
         intervals: Show confidence intervals in the tables.
         documents: Include the source documents in the reports.
         progress: Called with the name of a stage, the work done and the total work. Without it,
             a stage of over a minute logs its rate and the time left, as in `score`.
-        **scoring: Passed on to `score`, such as `workers` and `strict`.
+        **scoring: Passed on to `score`, such as `workers` and `strict`. By default, the `cache`
+            is in the study's folder.
 
     Raises:
         InputError: The settings or the data are wrong.
@@ -146,6 +156,8 @@ def study(
         "metrics": metrics,
         "preset": preset,
         "add": add,
+        "add_metrics": add_metrics,
+        "samples": samples,
         "baseline": baseline,
         "training": training,
         "folds": folds,
@@ -157,8 +169,14 @@ def study(
     settings = read_settings(config, given)
     style = Style(percent, digits, intervals, documents=documents)
     sets = [read_topics(name, source) for name, source in settings.datasets.items()]
-    _check_before_work(sets, settings, scoring)
-    folder = StudyFolder(settings.out, [topics.name for topics in sets])
+    _check_before_work(sets, scoring)
+    remote = bool(scoring.get("scheduler") or scoring.get("server"))
+    plans = {topics.name: plan_metrics(topics, settings, remote=remote) for topics in sets}
+    folder = StudyFolder(settings.out, plans)
+    for name, plan in plans.items():
+        for key, reason in plan.skipped.items():
+            logging.getLogger("qmds_eval").warning("%s: %s is skipped: %s.", name, key, reason)
+    scoring = _scoring_arguments(scoring, settings, folder)
     outcomes, failures = {}, {}
     for topics in sets:
         runs = _summarize(topics, sets, settings, folder, progress)
@@ -166,16 +184,13 @@ def study(
         if failed := {run.summarizer.system: run.failure for run in runs if run.failure}:
             failures[topics.name] = failed
         if len(failed) < len(runs):
-            stage = partial(progress, f"{topics.name}: scoring") if progress else None
-            watched = {**scoring, "progress": stage}
-            outcomes[topics.name] = score_and_compare(topics, runs, settings, watched)
+            plan, scorer = plans[topics.name], Scorer(topics.name, scoring, progress)
+            outcomes[topics.name] = score_and_compare(topics, runs, settings, plan, scorer)
             folder.write_outcome(outcomes[topics.name], style)
     return Study(settings.out, outcomes, failures, style)
 
 
-def _check_before_work(
-    sets: Sequence[TopicSet], settings: Settings, scoring: Mapping[str, Any]
-) -> None:
+def _check_before_work(sets: Sequence[TopicSet], scoring: Mapping[str, Any]) -> None:
     """Find the errors that would otherwise stop the scoring after hours of summarizing."""
     known = [name for name in inspect.signature(score).parameters if name not in _INPUTS]
     for name in scoring.keys() - known:
@@ -185,13 +200,17 @@ def _check_before_work(
     accepted_codes(scoring.get("strict", False), scoring.get("accept"))
     if len({topics.name for topics in sets}) < len(sets):
         raise InputError("A data set is given twice, under two spellings of its name.")
-    for topics in sets:
-        check = InputCheck(settings.metrics)
-        for window in windows([replace(topic.example, summary="") for topic in topics.test]):
-            check.add(window)
-    # Where other machines score, the models are theirs to have.
-    for metric in () if scoring.get("scheduler") or scoring.get("server") else settings.metrics:
-        metric.resources()
+
+
+def _scoring_arguments(
+    given: Mapping[str, Any], settings: Settings, folder: StudyFolder
+) -> dict[str, Any]:
+    arguments = dict(given)
+    if given.get("cache") is None and not given.get("server"):
+        arguments["cache"] = os.environ.get("QMDS_EVAL_SCORE_CACHE") or folder.score_cache
+    if given.get("strict") and settings.preset_metrics:
+        arguments["accept"] = [*names(given.get("accept")), *_PRESET_WARNINGS]
+    return arguments
 
 
 def _summarize(

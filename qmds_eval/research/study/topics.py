@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from qmds_eval.common.warnings import ScoreWarning, reader_warnings
-from qmds_eval.inputs.datasets.catalog import dataset, dataset_name
+from qmds_eval.inputs.datasets.catalog import dataset, dataset_name, without_variant
 from qmds_eval.inputs.datasets.entries import ENTRIES
 from qmds_eval.inputs.datasets.request import ALL, SPLIT_NAMES, split_in
 from qmds_eval.inputs.passes import unlogged
@@ -110,9 +110,9 @@ def _parts(name: str, source: Any) -> tuple[str, list[Iterable[Example]]]:
         return name, [read_examples(source)]
     if source is not None and not isinstance(source, str | Path):
         return known, [read_examples(source)]
-    splits = [ALL]
-    if source is None and ENTRIES[known].splits:
-        splits = [split for file in ENTRIES[known].files if (split := split_in(file))] or splits
+    splits, entry = [ALL], ENTRIES[without_variant(known)]
+    if source is None and entry.splits:
+        splits = [split for file in entry.files if (split := split_in(file))] or splits
     return known, [dataset(known, source, split=each, peers=False) for each in splits]
 
 
@@ -164,7 +164,7 @@ def default_plan(topics: TopicSet, settings: Settings) -> TrainingPlan:
     """Use the set's own split, or else cross-validate by group. Every topic gets a word limit."""
     if topics.training:
         return TrainingPlan([_fold(topics.test, topics.training, settings)], "the set's own split")
-    groups = _shuffled({topic.group for topic in topics.test}, settings.seed)
+    groups = shuffled({topic.group for topic in topics.test}, settings.seed)
     count = min(settings.folds, len(groups))
     folds = [
         _fold([topic for topic in topics.test if topic.group in tested], topics.test, settings)
@@ -182,7 +182,8 @@ def plan_for(
     sources = [
         other
         for other in sorted(sets, key=lambda other: other.name)
-        if other is not tested and any(fnmatchcase(other.name, each) for each in patterns)
+        if without_variant(other.name) != without_variant(tested.name)
+        and any(fnmatchcase(other.name, each) for each in patterns)
     ]
     if not sources:
         return own
@@ -198,7 +199,7 @@ def _fold(test: list[Topic], candidates: list[Topic], settings: Settings) -> Fol
     limit = settings.word_limit or round(fmean(lengths or [0])) or DEFAULT_WORD_LIMIT
     if settings.max_training_rows:
         # Whole groups first, since every further document set costs a parse.
-        groups = _shuffled(set(map(_group, training)), settings.seed)
+        groups = shuffled(set(map(_group, training)), settings.seed)
         places = {group: place for place, group in enumerate(groups)}
         training.sort(key=lambda topic: places[_group(topic)])
     force = settings.word_limit is not None
@@ -215,5 +216,6 @@ def _group(topic: Topic) -> str:
     return f"{topic.example.fields['dataset']}/{topic.group}"
 
 
-def _shuffled(names: Iterable[str], seed: int) -> list[str]:
+def shuffled(names: Iterable[str], seed: int) -> list[str]:
+    """Return names in a seeded random order, which other names do not disturb."""
     return sorted(names, key=lambda name: text_digest([str(seed), name]))

@@ -10,7 +10,6 @@ import pytest
 
 import qmds_eval as qe
 from qmds_eval.research.study import generation
-from qmds_eval.research.study.settings import read_settings
 from tests.support import nist
 from tests.support.data import read_jsonl
 from tests.support.models import MINILM, need_model
@@ -235,11 +234,16 @@ def test_a_stored_study_resumes_and_a_newer_one_is_refused(run, tmp_path, monkey
         run()
 
 
+def test_a_system_never_trains_on_another_variant_of_the_tested_set(run, tmp_path):
+    sets = {"tac2008_a": ROWS[:2], "tac2008_b": ROWS[2:4], "tac2009": ROWS[4:]}
+    run(datasets=sets, training={"probe": {"tac*": ["tac*"]}})
+    assert manifest(tmp_path)["tac2008_a"]["systems"]["probe"]["protocol"] == "trained on tac2009"
+
+
 @pytest.mark.neural
 def test_the_survey_preset_on_made_up_duc_and_tac(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setattr("qmds_eval.DatasetOutcome.plot", lambda *_: None)
     names = ["duc2005", "duc2006", "tac2008"]
-    preset = read_settings(None, {"preset": "survey", "out": tmp_path})
     small_bertscore = f"bertscore(model={need_model(MINILM)}, layer=1)"
     outcome = qe.study(
         preset="survey",
@@ -247,11 +251,13 @@ def test_the_survey_preset_on_made_up_duc_and_tac(tmp_path, tmp_path_factory, mo
             name: nist.write_nist(tmp_path / "data" / name, name, topics=2) for name in names
         },
         add=[small(name, tmp_path_factory) for name in ("l21", "l22", "o11")],
-        metrics=[small_bertscore if each.name == "bertscore" else each for each in preset.metrics],
+        add_metrics=small_bertscore,
+        samples=dict.fromkeys(["pyramid", "bewte", "blanc", "anchored_rouge", "qaeval"], 0)
+        | dict.fromkeys(["moverscore", "supert"], 1),
         out=tmp_path,
     )
     assert outcome.failures == {}
-    assert outcome.datasets["duc2005"].columns == [
+    assert outcome.datasets["duc2005"].columns[:14] == [
         *(f"rouge{variant}.f" for variant in (1, 2, 4, "L", "W", "S4", "SU4")),
         *("bertscore.f", "bleu", "chrf", "s3.pyramid", "s3.responsiveness", "meteor", "cider"),
     ]
