@@ -132,6 +132,32 @@ def test_beam_search_agrees_on_random_prompts(tmp_path, beams):
     assert min(map(len, expected)) < max(map(len, expected)) == 16
 
 
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"num_beams": 1},
+        {"num_beams": 3},
+        {"num_beams": 5, "early_stopping": True, "length_penalty": 2.0, "forced_bos_token_id": 0},
+    ],
+)
+def test_beam_search_agrees_on_bart(tmp_path, own):
+    sizes = {"decoder_layers": 2, "decoder_attention_heads": 4, "decoder_ffn_dim": 32}
+    settings = {"vocab_size": 12, "init_std": 0.4, "forced_eos_token_id": None, **sizes}
+    model, theirs = both(tmp_path, "bart", "seq2seq", encoder_ffn_dim=32, **settings)
+    for network in (model.network, theirs):
+        network.generation_config.update(eos_token_id=8, **own)
+    random = np.random.default_rng(0)
+    prompts = [random.integers(3, 12, random.integers(1, 30)) for _ in range(20)]
+    expected = [
+        theirs.generate(torch.tensor(x)[None], max_new_tokens=15)[0].tolist() for x in prompts
+    ]
+    assert beam_search.can_search(model.network, ["num_beams"])
+    with model.running():
+        inputs = model.forward.inputs(prompts)
+        assert beam_search.search(model.network, inputs, own["num_beams"], 15) == expected
+    assert len(set(map(len, expected))) > 1
+
+
 def test_a_model_with_settings_of_its_own_generates_through_transformers(tmp_path):
     path = tiny_network(tmp_path, "t5", "AutoModelForSeq2SeqLM")
     settings = transformers.GenerationConfig.from_pretrained(path)
