@@ -205,8 +205,11 @@ class Model:
             settings.enter_context(torch.autocast(kind, torch.bfloat16, enabled=mixed))
             yield
 
-    def trainable_copy(self) -> "Model":
-        """Return a private copy in float32, to train within `running(gradients=True)`."""
+    def trainable_copy(self, *, mixed_precision: bool = False) -> "Model":
+        """Return a private copy in float32, to train within `running(gradients=True)`.
+
+        With `mixed_precision`, its matrix products are in bfloat16.
+        """
         head, padding_id = self.forward.head, self.forward.padding_id
         with self.running(gradients=True):
             # Only in bfloat16 does a network not keep its unrounded weights.
@@ -214,7 +217,11 @@ class Model:
             exact = _load(self.checkpoint, head, self.device, "float32") if is_rounded else self
             network = copy.deepcopy(exact.network).requires_grad_(True)
         forward = PaddedPass(network, head, padding_id)
-        private = Model(self.checkpoint, forward, self._tokenizer, self.device)
+        precision: Precision = "bfloat16" if mixed_precision else "float32"
+        if mixed_precision and self.device == "cpu":
+            # On a CPU, the fused attention's gradient takes over twice as long in bfloat16.
+            network.set_attn_implementation("eager")
+        private = Model(self.checkpoint, forward, self._tokenizer, self.device, precision)
         private._per_thread = self._per_thread
         return private
 

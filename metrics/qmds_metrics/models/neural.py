@@ -12,6 +12,7 @@ from qmds_metrics.batch import Batch
 from qmds_metrics.example import Example
 from qmds_metrics.metric import Metric, ReferenceMetric
 from qmds_metrics.models.checkpoint import Checkpoint
+from qmds_metrics.models.cost import TOKENS_PER_WORD, seconds_per_token
 from qmds_metrics.models.devices import Precision, check_device_name
 from qmds_metrics.models.hub import full_name, locate
 from qmds_metrics.models.model import Head, Model, TextSettings, load_model
@@ -19,6 +20,7 @@ from qmds_metrics.models.sentence_config import Pooling
 from qmds_metrics.models.special_tokens import SpecialTokens, special_token_finder
 from qmds_metrics.options import IMPLIED, option
 from qmds_metrics.spec import Spec
+from qmds_metrics.word_limits import count_words
 
 
 def device_option() -> str | None:
@@ -115,6 +117,23 @@ class NeuralMetric(Metric):
             )
             for name, head in self.heads.items()
         }
+
+    def estimate_seconds(self, inputs: Sequence[Example], summaries: int, words: int) -> float:
+        """Estimate the models' time for this many summaries of each input, of this many words."""
+        return TOKENS_PER_WORD * sum(
+            count * seconds_per_token(self.checkpoints[name], self.device, self.precision)
+            for name, count in self.words_to_read(inputs, summaries, words).items()
+        )
+
+    def words_to_read(
+        self, inputs: Sequence[Example], summaries: int, words: int
+    ) -> Mapping[str, float]:
+        """Say roughly how much each model reads. Override it if texts are read more than once."""
+        texts = {text for row in inputs for text in row.references}
+        if "documents" in self.needs:
+            texts |= {text for row in inputs for text in row.documents}
+        total = len(inputs) * summaries * words + sum(map(count_words, texts))
+        return dict.fromkeys(self.heads, total)
 
     def loaded(self, name: str = "model") -> Model:
         """Return the model that an option names, on this metric's device and in its precision."""

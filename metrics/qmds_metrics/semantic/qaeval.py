@@ -1,6 +1,6 @@
 """QAEval: can the summary answer the questions that its references answer?"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import chain
 
 import numpy as np
@@ -9,6 +9,7 @@ from typing_extensions import override
 from qmds_metrics.arrays import Floats
 from qmds_metrics.batch import Batch
 from qmds_metrics.errors import InputError
+from qmds_metrics.example import Example
 from qmds_metrics.metric import Column
 from qmds_metrics.models.checks import warn_of_other_scripts
 from qmds_metrics.models.model import Head
@@ -24,8 +25,15 @@ from qmds_metrics.semantic._questions import (
     score_answer,
 )
 from qmds_metrics.text_options import SplittingMetric
+from qmds_metrics.word_limits import count_words
 
 MAX_CHARACTERS = 50_000
+
+# For the estimate of time alone.
+_WORDS_PER_PHRASE = 4
+_WORDS_PER_PROMPT = 40
+_WORDS_PER_QUESTION = 10
+_SHARE_KEPT = 0.5
 
 
 class QaEval(SplittingMetric, WholeTextMetric, MeanOverReferences):
@@ -82,6 +90,18 @@ class QaEval(SplittingMetric, WholeTextMetric, MeanOverReferences):
     def load(self) -> None:
         super().load()
         load_parser(self.parser)
+
+    @override
+    def words_to_read(
+        self, inputs: Sequence[Example], summaries: int, words: int
+    ) -> Mapping[str, float]:
+        references = (text for row in inputs for text in row.references)
+        questions = sum(map(count_words, references)) / _WORDS_PER_PHRASE
+        readings = 1 + _SHARE_KEPT * summaries if self.round_trip else summaries
+        return {
+            "generator": questions * (_WORDS_PER_PROMPT + self.beams * _WORDS_PER_QUESTION),
+            "reader": questions * readings * (words + _WORDS_PER_QUESTION),
+        }
 
     @override
     def statistics(self, batch: Batch) -> Floats:

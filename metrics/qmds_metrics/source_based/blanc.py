@@ -1,7 +1,8 @@
 """BLANC."""
 
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from typing import Literal
 
@@ -10,6 +11,7 @@ from typing_extensions import override
 
 from qmds_metrics.arrays import Floats, Integers
 from qmds_metrics.batch import Batch
+from qmds_metrics.example import Example
 from qmds_metrics.metric import Column, Need
 from qmds_metrics.models.checks import (
     refuse_long_texts,
@@ -36,6 +38,8 @@ from qmds_metrics.source_based._cloze import (
 )
 from qmds_metrics.text.sentences import Splitter, split_sentences
 from qmds_metrics.text_options import SplittingMetric
+
+_WORDS_PER_SENTENCE = 18
 
 
 class Blanc(SplittingMetric, WholeTextMetric):
@@ -96,6 +100,17 @@ class Blanc(SplittingMetric, WholeTextMetric):
     @override
     def load(self) -> None:
         require_wordpiece(self.loaded())
+
+    @override
+    def words_to_read(
+        self, inputs: Sequence[Example], summaries: int, words: int
+    ) -> Mapping[str, float]:
+        count = cache(lambda documents: sum(len(split_sentences(text)) for text in documents))
+        available = (count(row.documents) for row in inputs)
+        sentences = sum(min(each, self.sentences or each) for each in available)
+        # Each masking is read after the summary, and again after as many full stops.
+        passes = 2 * self.gap * sentences * summaries
+        return {"model": passes * (words + _WORDS_PER_SENTENCE)}
 
     @override
     def rewritten_rows(self, batch: Batch) -> dict[str, Collection[int]]:

@@ -51,11 +51,12 @@ class Journal:
     """An append-only file of summaries, each under a digest of everything that determined it.
 
     Attributes:
+        path: The file. Trained models are stored beside it.
         entries: The summaries so far, by key.
     """
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self.entries: dict[str, JournalEntry] = {}
         content = path.read_bytes() if path.exists() else b""
         self._ends_mid_line = content[-1:] not in (b"", b"\n")
@@ -75,10 +76,10 @@ class Journal:
         """Keep a summary."""
         line = json.dumps({"key": key, **entry._asdict()})
         try:
-            with self._path.open("a", encoding="utf-8", newline="") as file:
+            with self.path.open("a", encoding="utf-8", newline="") as file:
                 file.write(f"\n{line}\n" if self._ends_mid_line else f"{line}\n")
         except OSError as error:
-            raise ResourceError(f"Cannot write {self._path}: {error.strerror}.") from error
+            raise ResourceError(f"Cannot write {self.path}: {error.strerror}.") from error
         self._ends_mid_line = False
         self.entries[key] = entry
 
@@ -173,11 +174,21 @@ class SystemRunner:
             run.failure = str(error) if ours else f"{type(error).__name__}: {error}"
         return run
 
+    def model_path(self, summarizer: Summarizer, fold: Fold) -> Path | None:
+        """Return the file for a fold's trained model. Its name does not depend on the test rows."""
+        if not (summarizer.learns and summarizer.cacheable):
+            return None
+        key = text_digest([summarizer.training_signature, *self._conditions(summarizer, fold)])
+        return self.journal.path.parent / "models" / f"{summarizer.name}-{key}.npz"
+
+    def _conditions(self, summarizer: Summarizer, fold: Fold) -> list[str]:
+        """Return what shapes a system's model and summaries, other than its options."""
+        conditions = [_source_digest(type(summarizer)), str(self.seed), repr(versions())]
+        return [*conditions, digest_of(fold.training)] if summarizer.learns else conditions
+
     def _entries(self, run: SystemRun, fold: Fold) -> Iterator[tuple[Topic, JournalEntry]]:
         summarizer, fitted = run.summarizer, None
-        source = _source_digest(type(summarizer))
-        settings = [run.signature, source, str(self.seed), repr(versions())]
-        settings += [digest_of(fold.training)] if summarizer.learns else []
+        settings = [run.signature, *self._conditions(summarizer, fold)]
         # Topics on the same documents go together, so that the cache still holds them.
         ordered = sorted(fold.test, key=lambda topic: topic.documents)
         # A batch is made whole or not at all, since its members can shift each other's rounding.
@@ -193,9 +204,11 @@ class SystemRunner:
                 raise ResourceError(run.unreachable)
             start = time.perf_counter()
             if fitted is None:
-                training = (each.example for each in fold.training)
                 fitted = summarizer.fit(
-                    training, seed=self.seed, document_cache=self.document_cache
+                    (each.example for each in fold.training),
+                    seed=self.seed,
+                    document_cache=self.document_cache,
+                    stored_at=self.model_path(summarizer, fold),
                 )
             tasks = [task_from(topic.example, self.document_cache, self.seed) for topic in topics]
             try:

@@ -5,6 +5,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field, replace
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from qmds_metrics.errors import InputError, ResourceError
@@ -13,6 +14,7 @@ from qmds_metrics.options import Configured, check_label, option
 from qmds_metrics.spec import Spec
 from qmds_metrics.word_limits import cut
 from qmds_reference.summarizers.documents import DocumentCache
+from qmds_reference.summarizers.storage import is_storable, load_arrays, save_arrays
 from qmds_reference.summarizers.task import DEFAULT_WORD_LIMIT, Task, check_count, task_from
 
 _DOCUMENT_CACHE = DocumentCache()
@@ -60,7 +62,8 @@ class Summarizer(Configured, ABC):
             ranked. No other summarizer ever sees them.
         cacheable: Its signature fixes its summaries, so that a resumed study may reuse them.
         tasks_at_once: How many tasks a study gives to `write_all` together.
-        learned: What `learn` returned; `None` before `fit`.
+        learned: What `learn` returned, after `prepare`; `None` before `fit`.
+        checkpoint: While `learn` runs, a file that it may use to resume after an interruption.
     """
 
     summarizer_version: ClassVar[int] = 1
@@ -70,6 +73,7 @@ class Summarizer(Configured, ABC):
 
     label: str | None = option(None, "The system's name in a study", affects_score=False)
     learned: Any = field(default=None, init=False, compare=False)
+    checkpoint: Path | None = field(default=None, init=False, compare=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -89,8 +93,23 @@ class Summarizer(Configured, ABC):
         return False
 
     def learn(self, tasks: Iterable[Task], seed: int) -> Any:
-        """Return what `write` will find in `self.learned`. The tasks can be read once."""
+        """Return what `write` will find in `self.learned`. The tasks can be read once.
+
+        If it is a dictionary of NumPy arrays, a study stores it and does not train again.
+        """
         raise NotImplementedError
+
+    def prepare(self, learned: Any) -> Any:
+        """Turn what `learn` returned, now or in an earlier run, into `self.learned`."""
+        return learned
+
+    def training_seconds(self, examples: Sequence[Example]) -> float:
+        """Estimate the time that `fit` takes, if that could be hours. Otherwise, return 0."""
+        return 0.0
+
+    def writing_seconds(self, examples: Sequence[Example]) -> float:
+        """Estimate the time to summarize some rows, if that could be hours. Otherwise, return 0."""
+        return 0.0
 
     def resources(self) -> Mapping[str, str]:
         """Return the revision or digest of each model and file that shapes the summaries."""
@@ -110,6 +129,11 @@ class Summarizer(Configured, ABC):
         """The spec with every option spelled out, the summarizer's version and its resources."""
         return str(Spec(self.name, self.signed_options, self.summarizer_version, self.resources()))
 
+    @property
+    def training_signature(self) -> str:
+        """The part of the signature that shapes what `learn` returns."""
+        return self.signature
+
     def labelled(self, label: str) -> Self:
         """Return the same summarizer under another name."""
         renamed = replace(self, label=label)
@@ -122,16 +146,26 @@ class Summarizer(Configured, ABC):
         *,
         seed: int = 0,
         document_cache: DocumentCache | None = None,
+        stored_at: Path | None = None,
     ) -> Self:
-        """Return a copy that has learnt from some rows, or this one if it learns nothing."""
+        """Return a copy that has learnt from some rows, or this one if it learns nothing.
+
+        `stored_at` is a file for what is learned. If it exists, it is read in place of training,
+        so its name must identify the rows, the seed and the `training_signature`.
+        """
         if not self.learns:
             return self
         check_count("The seed", seed, 0)
-        tasks = (
-            task_from(example, document_cache or _DOCUMENT_CACHE, seed) for example in examples
-        )
-        fitted = copy.copy(self)
-        fitted.settle(learned=self.learn(tasks, seed))
+        fitted, checkpoint = copy.copy(self), stored_at and stored_at.with_suffix(".checkpoint")
+        if stored_at is None or (learned := load_arrays(stored_at)) is None:
+            cache = document_cache or _DOCUMENT_CACHE
+            fitted.settle(checkpoint=checkpoint)
+            learned = fitted.learn((task_from(each, cache, seed) for each in examples), seed)
+            if stored_at and is_storable(learned):
+                save_arrays(stored_at, learned)
+        if checkpoint:
+            checkpoint.unlink(missing_ok=True)
+        fitted.settle(learned=self.prepare(learned), checkpoint=None)
         return fitted
 
     def summarize(

@@ -9,6 +9,7 @@ from typing_extensions import override
 
 from qmds_metrics.arrays import Vectors
 from qmds_metrics.models.checkpoint import Checkpoint
+from qmds_metrics.models.cost import seconds_per_token
 from qmds_metrics.models.devices import Precision, check_device_name
 from qmds_metrics.models.hub import locate
 from qmds_metrics.models.model import Head, Model, TextSettings, load_model
@@ -52,6 +53,10 @@ class Neural(Summarizer):
             name: locate(getattr(self, name), modules=self.text_settings.uses_modules(head))
             for name, head in self.heads.items()
         }
+
+    def seconds_per_token(self, precision: Precision) -> float:
+        """Estimate the time for one token to pass through the network that `model` names."""
+        return seconds_per_token(self._checkpoints["model"], self.device, precision)
 
     def loaded(self, name: str = "model") -> Model:
         """Return the model that an option names."""

@@ -1,21 +1,27 @@
 """L22's sentence filtering: which sentences the generator gets to read."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
-from qmds_metrics.arrays import Floats
+from qmds_metrics.arrays import Floats, ratio
 from qmds_metrics.models.model import Model
 from qmds_metrics.text.normalization import encodable
 from qmds_reference.summarizers.task import Task
 
+# These three were chosen on QMSum's validation split, for the input's recall of the reference.
+_CONTEXT_SENTENCES = 10
+_TYPICALITY_WEIGHT = 0.3
+_FEWEST_WORDS = 5
+
 
 class Passage(NamedTuple):
-    """An input for the generator, and its sentences from the most relevant down."""
+    """An input for the generator, and the sentences in it."""
 
     prompt: str
-    ranked: list[str]
+    sentences: list[str]
 
 
 def relevance(ranker: Model, query: str, sentences: Sequence[str]) -> Floats:
@@ -24,42 +30,40 @@ def relevance(ranker: Model, query: str, sentences: Sequence[str]) -> Floats:
     return np.array([each[-1] for each in scores], np.float64)
 
 
-def passages(
-    task: Task, ranker: Model, tokenizer: Any, candidates: int, tokens: int, documents: int | None
-) -> list[Passage]:
-    """Return a passage for each of the most relevant documents, or with `None` one for the set.
+def retrieve(task: Task) -> list[int]:
+    """Return the rows of the distinct sentences, from the most relevant down.
 
-    A passage is the query and then, in source order, the most relevant sentences that fit.
+    A sentence scores by its BM25, by that of its neighbours, and by how typical its terms are.
+    The neighbours count because an answer often goes on without repeating the query's words.
     """
-    sentences, sources = task.documents.sentences, task.documents.sources
+    documents, terms = task.documents, task.documents.terms
+    own = terms.bm25(task.query)
+    parts = np.split(own, np.flatnonzero(np.diff(documents.sources)) + 1)
+    context = np.concatenate([gaussian_filter1d(each, _CONTEXT_SENTENCES) for each in parts])
+    typical = terms.counts.sign() @ terms.vectors.mean(axis=0)
+    own, context, typical = (ratio(each, each.max()) for each in (own, context, typical))
+    scores = own + context + _TYPICALITY_WEIGHT * typical
+    first: dict[str, int] = {}
+    for row in np.lexsort([-scores, terms.lengths < _FEWEST_WORDS]).tolist():
+        first.setdefault(documents.sentences[row], row)
+    return list(first.values())
+
+
+def by_document(task: Task, rows: Sequence[int]) -> list[list[int]]:
+    """Group ranked rows by their document, in the order of each document's best row."""
     groups: dict[int, list[int]] = {}
-    for row in _ranking(task, ranker, candidates):
-        groups.setdefault(0 if documents is None else int(sources[row]), []).append(row)
-    opening = f"Question: {task.query}\nSummarize the answer: "
-    made = []
-    for rows in list(groups.values())[:documents]:
-        texts = [opening, *(sentences[row] for row in rows)]
-        found = tokenizer(list(map(encodable, texts)), add_special_tokens=False, verbose=False)
-        spent = np.cumsum(list(map(len, found["input_ids"])))[1:]
-        kept = rows[: max(1, int((spent <= tokens - tokenizer.num_special_tokens_to_add()).sum()))]
-        prompt = opening + " ".join(sentences[row] for row in sorted(kept))
-        made.append(Passage(prompt, [sentences[row] for row in kept]))
-    return made
+    for row in rows:
+        groups.setdefault(int(task.documents.sources[row]), []).append(row)
+    return list(groups.values())
 
 
-def _ranking(task: Task, ranker: Model, candidates: int) -> list[int]:
-    """Return the rows of the best distinct sentences by BM25, reranked by the cross-encoder."""
-
-    def compute() -> list[int]:
-        sentences, terms = task.documents.sentences, task.documents.terms
-        # Among sentences that match equally, or not at all, the more typical come first.
-        typical = terms.counts.sign() @ terms.vectors.mean(axis=0)
-        first: dict[str, int] = {}
-        for row in np.lexsort([-typical, -terms.bm25(task.query)]).tolist():
-            first.setdefault(sentences[row], row)
-        rows = list(first.values())[:candidates]
-        scores = relevance(ranker, task.query, [sentences[row] for row in rows])
-        return [rows[index] for index in np.argsort(-scores, kind="stable")]
-
-    # In cross-validation, a query is ranked for its own summary and for every other fold.
-    return task.documents.shared(("l22", ranker, task.query, candidates), compute)
+def passage(task: Task, rows: Sequence[int], generator: Model, tokens: int) -> Passage:
+    """Return the query and then, in source order, as many of the first rows as fit."""
+    sentences, tokenizer = task.documents.sentences, generator.tokenizer
+    opening = f"Question: {task.query}\nSummarize the answer:"
+    texts = [opening, *(f" {sentences[row]}" for row in rows[:tokens])]
+    found = tokenizer(list(map(encodable, texts)), add_special_tokens=False, verbose=False)
+    spent = np.cumsum(list(map(len, found["input_ids"])))[1:]
+    fitting = int((spent <= tokens - tokenizer.num_special_tokens_to_add()).sum())
+    kept = [sentences[row] for row in sorted(rows[: max(1, fitting)])]
+    return Passage(" ".join([opening, *kept]), kept)
