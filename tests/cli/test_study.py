@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -7,7 +8,7 @@ from qmds_eval.research.study.settings import read_settings, split_specs
 
 @pytest.fixture(autouse=True)
 def no_chart(monkeypatch):
-    monkeypatch.setattr("qmds_eval.DatasetOutcome.plot", lambda *_: None)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
 
 
 def test_the_built_in_case_needs_only_a_folder(cli, tmp_path):
@@ -54,6 +55,16 @@ def test_a_failure_gives_status_3_after_the_tables(cli, tmp_path):
 
 def test_specs_are_split_outside_brackets_and_quotes():
     assert split_specs("a(b=[1, 2], c='),'), d,") == ["a(b=[1, 2], c='),')", "d"]
+
+
+def test_a_sample_and_an_added_metric_and_where_the_scores_are_cached(cli, tmp_path, monkeypatch):
+    monkeypatch.delenv("QMDS_EVAL_SCORE_CACHE")
+    monkeypatch.setattr("qmds_eval.Bleu.slow", True)
+    asked = ("study", "--systems", "lead", "--out", tmp_path, "--add-metric", "bleu")
+    assert "bleu (sample of 4)" in cli(*asked, "--sample", "demo:bleu=4", "--no-cache").out
+    assert not (tmp_path / "_work/scores").exists()
+    assert cli(*asked).status == 0
+    assert (tmp_path / "_work/scores/scores.sqlite").exists()
 
 
 def test_a_preset_yields_to_what_is_given():

@@ -120,6 +120,7 @@ def command(
     """
     from qmds_eval.analysis.scoreboard import UPPER_BOUND
     from qmds_eval.research.study.outcome import IN_TABLES
+    from qmds_eval.research.study.overview.files import PAGE
     from qmds_eval.research.study.study import study
 
     with _stages() as progress:
@@ -135,6 +136,8 @@ def command(
         show_warnings(f"{name}: {each}" for each in unshown)
     sys.stdout.write(str(outcome))
     say(f"Wrote the study to {outcome.folder}")
+    if outcome.datasets:
+        say(f"Start with {outcome.folder / PAGE}")
     if failed := [f"{each} on {name}" for name, own in outcome.failures.items() for each in own]:
         raise ResourceError(f"These failed: {', '.join(failed)}. A rerun tries only those again.")
 

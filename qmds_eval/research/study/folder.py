@@ -1,8 +1,8 @@
-"""The folder that a study writes: a manifest, a folder for each data set, and work to resume."""
+"""The folder that a study writes: a manifest, an overview, each data set, and work to resume."""
 
 import json
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +21,9 @@ from qmds_eval.inputs.rows import example_to_row
 from qmds_eval.report.markup import to_latex, to_markdown
 from qmds_eval.report.style import Style
 from qmds_eval.research.study.generation import Journal, SystemRun, versions
-from qmds_eval.research.study.outcome import DatasetOutcome, rows_of
+from qmds_eval.research.study.outcome import DatasetOutcome, rows_of, score_folder
+from qmds_eval.research.study.overview.files import overview_files, write_overview
+from qmds_eval.research.study.overview.record import SetRecord, read_record
 from qmds_eval.research.study.settings import Settings
 from qmds_eval.research.study.topics import TopicSet, digest_of
 from qmds_eval.results.saving import per_example_rows
@@ -33,7 +35,8 @@ FORMAT = 1
 
 _CHARTS = ("chart.png", "chart.pdf")
 _SCORE_FILES = ("results.json", "scores.jsonl", "report.html")
-_OUTCOME_FILES = (*_SCORE_FILES, "table.md", "table.tex", *_CHARTS)
+_RECORD = "record.json"
+_OUTCOME_FILES = (*_SCORE_FILES, _RECORD, "table.md", "table.tex", *_CHARTS)
 
 
 class StudyFolder:
@@ -46,7 +49,7 @@ class StudyFolder:
         score_cache: The folder for the scores of slow metrics.
     """
 
-    def __init__(self, path: Path, datasets: Iterable[str]) -> None:
+    def __init__(self, path: Path, datasets: Collection[str]) -> None:
         self._path, self._work = path, path / "_work"
         self._manifest: dict[str, Any] = {KIND: "study", "format": FORMAT, "datasets": {}}
         manifest = path / "manifest.json"
@@ -57,6 +60,9 @@ class StudyFolder:
                 self._manifest["datasets"].update(stored["datasets"])
         self.document_cache = DocumentCache(self._work / "prepared")
         self.score_cache = self._work / "scores"
+        earlier = (path / name / _RECORD for name in self._manifest["datasets"].keys() - datasets)
+        self._records = {x.parent.name: read_record(x) for x in earlier if x.exists()}
+        _check_outputs(path, overview_files(path))
         for name in datasets:
             _check_outputs(self._work, [f"{name}.jsonl"])
             _check_outputs(path / name, ["summaries.jsonl", *_OUTCOME_FILES])
@@ -73,6 +79,7 @@ class StudyFolder:
     ) -> None:
         """Replace a data set's summaries, and remove the scores and tables of the old ones."""
         folder = self._path / topics.name
+        _remove(self._path, overview_files(self._path))
         _remove(folder, _OUTCOME_FILES)
         for sample in _sample_folders(folder):
             _remove(sample, _SCORE_FILES)
@@ -96,7 +103,7 @@ class StudyFolder:
         """Write a data set's scores, tables, report and chart."""
         folder, table = self._path / outcome.name, outcome.table(style)
         for size, board in outcome.boards.items():
-            own = self._path / outcome.folder_of(size)
+            own = self._path / score_folder(outcome.name, size if size in outcome.samples else None)
             make_folder(own)
             write_json_lines(own / "scores.jsonl", per_example_rows(board.result))
             write_text(own / "results.json", to_json(board.to_dict()))
@@ -119,6 +126,17 @@ class StudyFolder:
                 outcome.plot(folder / name)
         except ResourceError as error:
             logging.getLogger("qmds_eval").warning("No chart was drawn. %s", error)
+
+    def write_record(self, record: SetRecord) -> None:
+        """Keep what the overview shows of a data set."""
+        write_text(self._path / record.name / _RECORD, record.to_json())
+        self._records[record.name] = record
+
+    def write_overview(self, style: Style) -> None:
+        """Write the tables and figures across all data sets, those of earlier runs included."""
+        names = self._manifest["datasets"]
+        if records := [self._records[name] for name in names if name in self._records]:
+            write_overview(self._path, records, [x for x in names if x not in self._records], style)
 
     def _write_manifest(self) -> None:
         write_text(self._path / "manifest.json", to_json(self._manifest))

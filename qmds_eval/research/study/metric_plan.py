@@ -30,6 +30,14 @@ class MetricPlan:
     samples: Mapping[str, int]
     skipped: Mapping[str, str]
 
+    @property
+    def skip_notices(self) -> list[str]:
+        """For each reason, a sentence that names the metrics that it kept from running."""
+        by_reason: dict[str, list[str]] = {}
+        for key, reason in self.skipped.items():
+            by_reason.setdefault(reason, []).append(key)
+        return [f"Not scored with {', '.join(keys)}: {x}" for x, keys in by_reason.items()]
+
 
 def plan_metrics(topics: TopicSet, settings: Settings, *, remote: bool) -> MetricPlan:
     """Check every metric against a set. One that only the preset named is skipped if it fails.
@@ -43,7 +51,7 @@ def plan_metrics(topics: TopicSet, settings: Settings, *, remote: bool) -> Metri
         sizes = settings.samples.get(key, {})
         size = sizes.get(topics.name, sizes.get(ANY_SET))
         if size == 0:
-            skipped[key] = "its sample is set to 0"
+            skipped[key] = "the sample is set to 0"
             continue
         try:
             _check(metric, rows, remote=remote)

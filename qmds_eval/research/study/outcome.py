@@ -33,10 +33,9 @@ from qmds_metrics.word_limits import count_words
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SAMPLED, SKIPPED = "sampled", "metric-skipped"
 IN_TABLES = (
     *("system-failed", "no-summary", "too-few-examples"),
-    *(SAMPLED, SKIPPED, "model-judged", "derived-units"),
+    *("sampled", "metric-skipped", "model-judged", "derived-units"),
 )
 """The codes of the warnings without which a table would be misread, and which it repeats."""
 
@@ -126,10 +125,6 @@ class DatasetOutcome(Findings):
         results = [board.result for board in self.boards.values()]
         return {key: x.signatures[key] for key in self.metrics for x in results if key in x.metrics}
 
-    def folder_of(self, size: int) -> str:
-        """Return where in the study's folder the scores on this many inputs are."""
-        return f"{self.name}/sample-{size}" if size in self.samples else self.name
-
     @property
     def baseline(self) -> str | None:
         """The system that the others are tested against."""
@@ -216,10 +211,12 @@ class DatasetOutcome(Findings):
         if style.percent:
             yield percent_note({name: is_share(x.result, name) for name, x in boards.items()})
         if self.baseline:
-            yield marks_note(f"{self.baseline}'s", self.board.resampling.alpha)
+            yield marks_note(self.baseline, self.board.resampling.alpha, "column")
         methods = {method for board in boards.values() for method in board.interval_methods}
-        notes = (note for board in self.boards.values() for note in board.notes(style, methods))
-        yield from dict.fromkeys(notes)
+        first, *smaller = self.boards.values()
+        yield from first.notes(style, methods)
+        for board in smaller:
+            yield from board.notes(replace(style, intervals=False))
         yield from self.cautions
 
 
@@ -228,11 +225,16 @@ def with_sample(title: str, size: int | None) -> str:
     return f"{title} (sample of {size:,})" if size else title
 
 
-def marks_note(baseline_score: str, alpha: float) -> str:
-    """Say what + and - mean."""
+def score_folder(dataset: str, sample: int | None) -> str:
+    """Return where in the study's folder a set's scores are, or those on a sample of it."""
+    return f"{dataset}/sample-{sample}" if sample else dataset
+
+
+def marks_note(baseline: str, alpha: float, family: str) -> str:
+    """Say what + and - mean. `family` is the part of the table that holds one metric's scores."""
     return (
-        f"+ and - mark scores better and worse than {baseline_score}: paired permutation tests "
-        f"at {percent(alpha)}, with Holm's correction by column."
+        f"+ and - mark scores better and worse than {baseline}'s: paired permutation tests at "
+        f"{percent(alpha)}, with Holm's correction by {family}."
     )
 
 
@@ -302,9 +304,8 @@ def _compared(result: Result, upper_bounds: Sequence[str], settings: Settings) -
 def _plan_warnings(plan: MetricPlan, inputs: int) -> Iterator[ScoreWarning]:
     if sizes := [f"{key} on {size:,}" for key, size in plan.samples.items() if size < inputs]:
         message = f"Of the {inputs:,} inputs, some metrics score only a random sample, the same "
-        yield ScoreWarning(SAMPLED, f"{message}for every system: {', '.join(sizes)}")
-    for key, reason in plan.skipped.items():
-        yield ScoreWarning(SKIPPED, f"{key} was not run: {reason}")
+        yield ScoreWarning("sampled", f"{message}for every system: {', '.join(sizes)}")
+    yield from (ScoreWarning("metric-skipped", notice) for notice in plan.skip_notices)
 
 
 def _warnings(runs: Sequence[SystemRun]) -> Iterator[ScoreWarning]:

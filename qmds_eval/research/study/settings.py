@@ -10,6 +10,7 @@ from typing import Any
 
 from qmds_eval.common.files import read_toml
 from qmds_eval.inputs.datasets.catalog import dataset_name
+from qmds_eval.research.study.conclusions import Conclusion, read_conclusion
 from qmds_eval.scoring.catalog import DEFAULT_METRIC, build_metrics
 from qmds_eval.scoring.run import by_key
 from qmds_metrics.errors import InputError, unknown
@@ -39,6 +40,7 @@ _DEFAULTS: dict[str, Any] = {
     "samples": {},
     "baseline": None,
     "training": {},
+    "conclusions": [],
     "folds": 5,
     "max_training_rows": None,
     "word_limit": None,
@@ -66,6 +68,7 @@ class Settings:
     samples: Mapping[str, Mapping[str, int]]
     baseline: str | None
     training: Protocols
+    conclusions: list[Conclusion]
     folds: int
     max_training_rows: int | None
     word_limit: int | None
@@ -107,6 +110,7 @@ def read_settings(config: PathLike | None, given: Mapping[str, Any]) -> Settings
         "metrics": list(metrics.values()),
         "preset_metrics": frozenset(metrics.keys() - added.keys() if from_preset else ()),
         "samples": _samples(values["samples"], metrics, datasets),
+        "conclusions": list(map(read_conclusion, _listed(values["conclusions"]))),
         "out": Path(values["out"]).expanduser(),
     }
     if not checked["datasets"] or not checked["metrics"]:

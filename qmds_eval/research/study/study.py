@@ -23,6 +23,7 @@ from qmds_eval.research.study.folder import StudyFolder
 from qmds_eval.research.study.generation import SystemRun, SystemRunner
 from qmds_eval.research.study.metric_plan import plan_metrics
 from qmds_eval.research.study.outcome import DatasetOutcome, score_and_compare
+from qmds_eval.research.study.overview.record import record_of
 from qmds_eval.research.study.scoring import Scorer, StageProgress
 from qmds_eval.research.study.settings import Protocols, Samples, Settings, read_settings
 from qmds_eval.research.study.topics import TopicSet, default_plan, plan_for, read_topics
@@ -97,6 +98,7 @@ def study(
     samples: Samples | None = None,
     baseline: str | None = None,
     training: Protocols | None = None,
+    conclusions: Iterable[Mapping[str, Any]] | None = None,
     folds: int | None = None,
     max_training_rows: int | None = None,
     word_limit: int | None = None,
@@ -129,6 +131,8 @@ def study(
             with `*` for the rest. With 0, the metric is skipped.
         baseline: The system that the others are tested against; by default, the first.
         training: For a system, patterns of tested sets and of the sets to train on for them.
+        conclusions: Claims to test, each with a `title`, a `claim`, the systems that are `better`
+            `than` others, and the `columns`. By default, the preset's.
         folds: For cross-validation on a set without a training split; by default, 5.
         max_training_rows: Train on at most this many rows, whole topics first.
         word_limit: In place of each set's own, or the mean length of its training references.
@@ -160,6 +164,7 @@ def study(
         "samples": samples,
         "baseline": baseline,
         "training": training,
+        "conclusions": conclusions,
         "folds": folds,
         "max_training_rows": max_training_rows,
         "word_limit": word_limit,
@@ -174,8 +179,8 @@ def study(
     plans = {topics.name: plan_metrics(topics, settings, remote=remote) for topics in sets}
     folder = StudyFolder(settings.out, plans)
     for name, plan in plans.items():
-        for key, reason in plan.skipped.items():
-            logging.getLogger("qmds_eval").warning("%s: %s is skipped: %s.", name, key, reason)
+        for notice in plan.skip_notices:
+            logging.getLogger("qmds_eval").warning("%s: %s.", name, notice)
     scoring = _scoring_arguments(scoring, settings, folder)
     outcomes, failures = {}, {}
     for topics in sets:
@@ -187,6 +192,8 @@ def study(
             plan, scorer = plans[topics.name], Scorer(topics.name, scoring, progress)
             outcomes[topics.name] = score_and_compare(topics, runs, settings, plan, scorer)
             folder.write_outcome(outcomes[topics.name], style)
+            folder.write_record(record_of(topics, outcomes[topics.name], settings.conclusions))
+    folder.write_overview(style)
     return Study(settings.out, outcomes, failures, style)
 
 

@@ -13,9 +13,7 @@ REASONING = "Okay, the user wants me to answer, so I should first work out what 
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.setattr("qmds_eval.DatasetOutcome.plot", lambda *_: None)
-
+def run(tmp_path, no_matplotlib):
     def study(server, **settings):
         systems = [f"endpoint(url={server.url}, model=m, retries=0)", "lead"]
         usual = {"metrics": "rouge(variants=[1])", "word_limit": 10, "out": tmp_path}

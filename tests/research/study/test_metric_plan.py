@@ -148,7 +148,7 @@ def test_the_preset_pools_references_and_names_what_it_cannot_run(run_preset, tm
     assert list(recorded["metrics"]) == ["rouge", "bleu", "chrf", "meteor", "cider", "autosummeng"]
     assert set(recorded["skipped_metrics"]) == {"responsiveness", *WITH_MODELS.split()}
     for text in (" ".join(str(study).split()), read(tmp_path / "mine/table.md")):
-        assert "responsiveness was not run: it needs people's ratings" in text
+        assert "Not scored with responsiveness: it needs people's ratings" in text
 
 
 def test_a_missing_model_is_an_error_only_for_a_metric_that_the_user_names(run_preset, monkeypatch):

@@ -1,7 +1,6 @@
 import json
 import re
 import shutil
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -52,9 +51,8 @@ def calls(monkeypatch):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Runs a study in one folder, without the chart, which is slow."""
-    monkeypatch.setattr("qmds_eval.DatasetOutcome.plot", lambda *_: None)
+def run(tmp_path, no_matplotlib):
+    """Runs a study in one folder."""
 
     def study(rows=ROWS, **settings):
         usual = {"datasets": {"mine": rows}, "systems": Probe(), "metrics": "rouge(variants=[1])"}
@@ -95,11 +93,11 @@ def test_the_folder_holds_everything_and_its_scores_are_those_of_score(tmp_path)
     assert "ungrouped-rows" not in page
 
 
-def test_without_matplotlib_only_the_chart_is_missing(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
+def test_without_matplotlib_only_charts_and_pdfs_are_missing(tmp_path, no_matplotlib):
     qe.study(out=tmp_path, systems="lead")
     assert (tmp_path / "demo/report.html").exists()
-    assert not (tmp_path / "demo/chart.png").exists()
+    assert not [*tmp_path.rglob("*.png"), *tmp_path.rglob("*.pdf")]
+    assert ".png" not in (tmp_path / "overview.md").read_text(encoding="utf-8")
 
 
 def test_cross_validation_tests_each_row_once_and_keeps_groups_apart(run, calls):
@@ -229,6 +227,7 @@ def test_a_stored_study_resumes_and_a_newer_one_is_refused(run, tmp_path, monkey
     run(STORED / "rows.jsonl", systems="lead")
     assert manifest(tmp_path)["mine"]["systems"]["lead"]["reused"] == 2
     assert manifest(tmp_path)["earlier"] == manifest(STORED)["earlier"]
+    assert "again: earlier." in (tmp_path / "overview.md").read_text(encoding="utf-8")
     (tmp_path / "manifest.json").write_text('{"qmds_eval": "study", "format": 2}', encoding="utf-8")
     with pytest.raises(qe.InputError, match="upgrade qmds-eval"):
         run()
@@ -243,6 +242,7 @@ def test_a_system_never_trains_on_another_variant_of_the_tested_set(run, tmp_pat
 @pytest.mark.neural
 def test_the_survey_preset_on_made_up_duc_and_tac(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setattr("qmds_eval.DatasetOutcome.plot", lambda *_: None)
+    monkeypatch.setattr("qmds_eval.research.study.folder.write_overview", lambda *_: None)
     names = ["duc2005", "duc2006", "tac2008"]
     small_bertscore = f"bertscore(model={need_model(MINILM)}, layer=1)"
     outcome = qe.study(
@@ -257,6 +257,8 @@ def test_the_survey_preset_on_made_up_duc_and_tac(tmp_path, tmp_path_factory, mo
         out=tmp_path,
     )
     assert outcome.failures == {}
+    # Every system and column that the preset's conclusions name is there.
+    assert "no scores to test" not in (tmp_path / "tac2008/record.json").read_text(encoding="utf-8")
     assert outcome.datasets["duc2005"].columns[:14] == [
         *(f"rouge{variant}.f" for variant in (1, 2, 4, "L", "W", "S4", "SU4")),
         *("bertscore.f", "bleu", "chrf", "s3.pyramid", "s3.responsiveness", "meteor", "cider"),
@@ -277,7 +279,14 @@ def test_the_survey_preset_on_made_up_duc_and_tac(tmp_path, tmp_path_factory, mo
 
 
 @pytest.mark.parametrize(
-    "name", ["manifest.json", "later/summaries.jsonl", "later/table.md", "_work/later.jsonl"]
+    "name",
+    [
+        "manifest.json",
+        "overview.md",
+        "later/summaries.jsonl",
+        "later/table.md",
+        "_work/later.jsonl",
+    ],
 )
 def test_a_read_only_output_is_refused_before_any_work(name, run, calls, tmp_path):
     run(datasets={"later": ROWS})
