@@ -65,6 +65,7 @@ nav:
       - migrating.md
       - other-tools.md
       - study.md
+      - study-overview.md
       - service.md
       - scaling.md
       - extending.md
