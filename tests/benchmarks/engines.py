@@ -16,7 +16,7 @@ import openvino.opset13 as operators
 import torch
 from onnx import TensorProto, helper
 
-from qmds_metrics.models import linear
+from qmds_metrics.models import engine
 from qmds_metrics.models.hub import locate
 from qmds_metrics.models.model import load_model, quiet_transformers
 from tests.support.models import ROBERTA
@@ -30,7 +30,7 @@ SCALES = np.ones(OUTPUTS, np.float32)
 def onnx_runtime(operator, rows, constants, **attributes):
     node = helper.make_node(operator, ["rows", *constants], ["result"], **attributes)
     row_type = TensorProto.UINT8 if rows.dtype == np.uint8 else TensorProto.FLOAT
-    run = linear._session(node, row_type, constants)
+    run = engine.session(node, row_type, constants)
     return lambda: run(rows)
 
 

@@ -22,7 +22,7 @@ import torch
 
 import qmds_eval as qe
 from qmds_eval.research.agreement.sets import SETS, sample_order
-from qmds_metrics.models import linear
+from qmds_metrics.models import engine
 from qmds_metrics.models.devices import token_budget
 from qmds_reference.originals.bertscore import package_scorer
 from tests.benchmarks.neural import SHARED, distinct_pairs
@@ -58,8 +58,8 @@ class Products:
     """Counts the rows that go through each shape of linear layer, and times that work by itself."""
 
     def __init__(self):
-        self.calls, self.layers, self.new_session = [], {}, linear._session
-        linear._session = self.counted_session
+        self.calls, self.layers, self.new_session = [], {}, engine.session
+        engine.session = self.counted_session
 
     def counted_session(self, node, row_type, constants):
         multiply = self.new_session(node, row_type, constants)

@@ -1,17 +1,15 @@
 """Runs a network's linear layers through ONNX Runtime, in float32 or in 8-bit integers.
 
-It packs each weight matrix once, which torch's default library does again at every call. Each
-product takes one core, since `Model.map` gives every core a batch of its own.
+It packs each weight matrix once, which torch's default library does again at every call.
 """
 
 import threading
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import onnxruntime
 import torch
 from numpy.typing import NDArray
 from onnx import TensorProto, helper
@@ -20,6 +18,7 @@ from transformers.pytorch_utils import Conv1D
 
 from qmds_metrics.arrays import Vectors
 from qmds_metrics.kernels.quantization import ZERO_POINT, quantize
+from qmds_metrics.models import engine
 from qmds_metrics.models.devices import Precision
 
 Product = Callable[[Any], Any]
@@ -74,10 +73,10 @@ class EngineActivation(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, inputs: Any) -> Any:
         """Apply the function."""
-        if inputs.requires_grad or inputs.dtype != torch.float32 or torch.get_num_threads() > 1:
+        if not engine.is_faster_for(inputs):
             return self.plain(inputs)
-        apply = _activation(_ACTIVATIONS[type(self.plain)])
-        return apply(inputs.reshape(-1, inputs.shape[-1]).numpy()).view(inputs.shape)
+        name = _ACTIVATIONS[type(self.plain)]
+        return engine.operator(name, "rows", domain=engine.CONTRIBUTED)(inputs.numpy())
 
 
 def linear_layers(network: Any) -> Iterator[tuple[str, Any]]:
@@ -96,8 +95,7 @@ def speed_up(network: Any, device: str, precision: Precision) -> None:
         # Autocast would otherwise round the weights at every call.
         for _, layer in linear_layers(network):
             layer.weight = torch.nn.Parameter(layer.weight.bfloat16(), requires_grad=False)
-    # On other processors, torch has the maker's own library.
-    elif device == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512"):
+    elif device == "cpu" and engine.suits_processor():
         for _, layer in linear_layers(network):
             _switch(layer, partial(_float32_product, layer.weight, layer.bias), is_int8=False)
         for name, module in list(network.named_modules()):
@@ -119,7 +117,7 @@ def _switch(layer: Any, build: Callable[[], Product], *, is_int8: bool) -> None:
 def _float32_product(weight: Any, bias: Any) -> Product:
     constants = {"weights": weight.numpy()} | ({} if bias is None else {"bias": bias.numpy()})
     node = helper.make_node("Gemm", ["rows", *constants], ["result"], transB=1)
-    multiply = _session(node, TensorProto.FLOAT, constants)
+    multiply = engine.session(node, TensorProto.FLOAT, constants)
     return lambda rows: multiply(rows.numpy())
 
 
@@ -133,9 +131,9 @@ def _int8_product(read: Callable[[], Int8Weights], bias: Any) -> Product:
         "zero_point": np.full(1, ZERO_POINT, np.uint8),
     }
     node = helper.make_node(
-        "MatMulIntegerToFloat", ["rows", *constants], ["result"], domain="com.microsoft"
+        "MatMulIntegerToFloat", ["rows", *constants], ["result"], domain=engine.CONTRIBUTED
     )
-    multiply = _session(node, TensorProto.UINT8, constants)
+    multiply = engine.session(node, TensorProto.UINT8, constants)
 
     def apply(rows: Any) -> Any:
         integers, row_scales = quantize(rows.numpy(), factors)
@@ -145,47 +143,6 @@ def _int8_product(read: Callable[[], Int8Weights], bias: Any) -> Product:
         return torch.addcmul(bias, product, column, out=product)
 
     return apply
-
-
-@cache
-def _activation(operator: str) -> Callable[[Any], Any]:
-    node = helper.make_node(operator, ["rows"], ["result"], domain="com.microsoft")
-    return _session(node, TensorProto.FLOAT, {})
-
-
-def _session(node: Any, row_type: int, constants: dict[str, Any]) -> Callable[[Any], Any]:
-    """Return a function that runs one operator on an array of rows, and returns a tensor."""
-    arrays = {name: np.ascontiguousarray(array) for name, array in constants.items()}
-    graph = helper.make_graph(
-        [node],
-        "linear",
-        [helper.make_tensor_value_info("rows", row_type, [None, None])],
-        [helper.make_tensor_value_info("result", TensorProto.FLOAT, [None, None])],
-        [_external(name, array) for name, array in arrays.items()],
-    )
-    operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-    model = helper.make_model(graph, opset_imports=operators, ir_version=8)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    # Otherwise each of a hundred layers would keep memory of its own for its largest batch.
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, arrays.values()))
-    options.add_external_initializers(list(arrays), values)
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
-    return lambda rows: torch.from_numpy(session.run(["result"], {"rows": rows})[0])
-
-
-def _external(name: str, array: NDArray[Any]) -> Any:
-    """Declare a constant without its data, which the session's Python object would keep."""
-    return TensorProto(
-        name=name,
-        dims=array.shape,
-        data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
-        data_location=TensorProto.EXTERNAL,
-        external_data=[{"key": "location", "value": name}],
-    )
 
 
 def _as_linear(layer: Any) -> Any:

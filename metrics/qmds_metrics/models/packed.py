@@ -4,7 +4,6 @@ Only attention needs to know where a sequence ends. All other work is the same f
 it runs on one matrix, through the network's own modules.
 """
 
-import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import groupby
@@ -12,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch.nn import functional
 from typing_extensions import override
 
+from qmds_metrics.models import attention
 from qmds_metrics.models.padded import PaddedPass, Sequences
 
 # A vocabulary's logits for this many tokens are small enough for the allocator to reuse.
@@ -185,23 +184,15 @@ class PackedPass(PaddedPass):
 
     def _attend(self, shapes: list[tuple[int, int]], block: int, *projected: Any) -> Any:
         """Attend within each sequence. Neighbouring sequences of one length share a call."""
-        split = (_by_shape(x.unflatten(-1, (self._attention_heads, -1)), shapes) for x in projected)
-        contexts = []
-        for group in zip(*split, strict=True):
-            query, key, value = (each.transpose(1, 2) for each in group)
-            if self._type == "deberta-v2":
-                context = self._distances.attend(block, query, key, value)
-            else:
-                causal = self._type == "gpt2"
-                context = functional.scaled_dot_product_attention(
-                    query, key, value, is_causal=causal
-                )
-            contexts.append(context.transpose(1, 2).flatten(0, 1))
-        return torch.cat(contexts).flatten(1)
+        attend = partial(attention.attend, heads=self._attention_heads, causal=self._type == "gpt2")
+        if self._type == "deberta-v2":
+            attend = partial(self._distances.attend, block)
+        contexts = map(attend, *(_by_shape(each, shapes) for each in projected))
+        return torch.cat([each.flatten(0, 1) for each in contexts])
 
     @cached_property
-    def _distances(self) -> "_Distances":
-        return _Distances(self._base.encoder, self._attention_heads)
+    def _distances(self) -> attention.Distances:
+        return attention.Distances(self._base.encoder, self._attention_heads)
 
     def _joined(self, sequences: Sequences) -> Any:
         joined = np.concatenate(sequences).astype(np.int64)
@@ -212,47 +203,3 @@ def _by_shape(tokens: Any, shapes: list[tuple[int, int]]) -> list[Any]:
     """Cut the first dimension into groups, each of so many sequences of such a length."""
     groups = tokens.split([count * length for count, length in shapes])
     return [group.unflatten(0, shape) for group, shape in zip(groups, shapes, strict=True)]
-
-
-class _Distances:
-    """DeBERTa's attention, which also scores each token against its distance from the other.
-
-    The distances' own queries and keys are the same for every text, so they are computed once.
-    """
-
-    def __init__(self, encoder: Any, heads: int) -> None:
-        self._encoder = encoder
-        vectors = encoder.get_rel_embedding()
-        self._zero = len(vectors) // 2
-        self._projected = [
-            [_by_head(layer, vectors, heads) for layer in (own.query_proj, own.key_proj)]
-            for own in (block.attention.self for block in encoder.layer)
-        ]
-        self._buckets = vectors.new_empty((0, 0))
-
-    def attend(self, block: int, query: Any, key: Any, value: Any) -> Any:
-        """Return the context vectors of some sequences of one length."""
-        length, scale = query.shape[2], 1 / math.sqrt(3 * query.shape[3])
-        # Only the distances that a sequence is long enough for are scored.
-        span = min(self._zero, length)
-        near = slice(self._zero - span, self._zero + span)
-        queries, keys = (each[..., near] for each in self._projected[block])
-        distances = self._distances(length)
-        shape = (*query.shape[:3], length)
-        forward = (span + distances).clamp(0, 2 * span - 1).expand(shape)
-        backward = (span - distances).clamp(0, 2 * span - 1).expand(shape)
-        bias = (query @ keys).gather(-1, forward) + (key @ queries).gather(-1, backward).mT
-        return functional.scaled_dot_product_attention(query, key, value, bias * scale, scale=scale)
-
-    def _distances(self, length: int) -> Any:
-        buckets = self._buckets
-        if len(buckets) < length:
-            tokens = self._encoder.rel_embeddings.weight.new_empty((length, 1))
-            buckets = self._buckets = self._encoder.get_rel_pos(tokens)[0].to(tokens.device)
-        return buckets[:length, :length]
-
-
-def _by_head(layer: Any, vectors: Any, heads: int) -> Any:
-    """Project vectors with a layer's unrounded weights, into the columns of a matrix a head."""
-    projected = functional.linear(vectors, layer.weight, layer.bias)
-    return projected.T.unflatten(0, (heads, -1)).contiguous()
