@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
@@ -115,6 +115,22 @@ class Explanation(TypedDict, total=False):
     padding: float
 
 
+class Evidence(NamedTuple):
+    """The sentences of the sources that a claim is checked against.
+
+    Attributes:
+        claim: The claim's index in the analysis.
+        origin: The sentence that is closest to it.
+        sentences: All of them, in the documents' order.
+        pair: What the entailment model reads, unless the claim is a copy of its origin.
+    """
+
+    claim: int
+    origin: int
+    sentences: list[int]
+    pair: Pair | None
+
+
 @dataclass(eq=False)
 class Analysis:
     """A summary with its query and documents. Each part is computed when it is first asked for.
@@ -126,6 +142,7 @@ class Analysis:
         model: Loads the model that an option of the metric names.
         warn: Flags the row, given a code and a message.
         splitter: The version of the rules that split the documents.
+        evidence: For each claim, from all the documents, once `all_evidence` has gathered it.
     """
 
     answer: list[Sentence]
@@ -134,6 +151,7 @@ class Analysis:
     model: Callable[[str], Model]
     warn: Callable[[str, str], None]
     splitter: Splitter = 2
+    evidence: list[Evidence] | None = None
 
     @cached_property
     def claims(self) -> list[Sentence]:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 from qmds_metrics.models.nli import Pair, infer
 from qmds_metrics.models.weights import Features, Weights
 from qmds_metrics.query import _answering, _content, _language, _support
-from qmds_metrics.query._analysis import Analysis
+from qmds_metrics.query._analysis import Analysis, Evidence
 from qmds_metrics.query._sources import vectors_of
 
 ColumnName = Literal[
@@ -141,7 +141,7 @@ class Measures(NamedTuple):
     """
 
     qualities: Mapping[str, float | Features]
-    evidence: Sequence[_support.Evidence]
+    evidence: Sequence[Evidence]
     claims: Sequence[Features]
     padding: float
 

@@ -5,8 +5,7 @@ An entailment model decides, helped by checks of the wording, in which it can mi
 
 import math
 from collections.abc import Collection, Sequence
-from typing import Literal, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import Literal
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from qmds_metrics.arrays import Floats
 from qmds_metrics.models.nli import CONTRADICTION, ENTAILMENT, NEUTRAL, Pair
 from qmds_metrics.models.weights import ANY_SIZE, Features, Weights
 from qmds_metrics.query import _wording
-from qmds_metrics.query._analysis import Analysis, ClaimExplanation, stable_argmax
+from qmds_metrics.query._analysis import Analysis, ClaimExplanation, Evidence, stable_argmax
 from qmds_metrics.query._sources import Sources
 from qmds_metrics.text.statements import Statement
 
@@ -45,25 +44,6 @@ _LEAST_GAIN = 0.05
 # The model's log-probabilities where it is surest. A copied sentence gets them unasked.
 _OF_A_COPY = np.log([0.998, 0.0015, 0.0005])
 _DOUBT_POWER = 0.25
-
-
-class Evidence(NamedTuple):
-    """The sentences of the sources that a claim is checked against.
-
-    Attributes:
-        claim: The claim's index in the analysis.
-        origin: The sentence that is closest to it.
-        sentences: All of them, in the documents' order.
-        pair: What the entailment model reads, unless the claim is a copy of its origin.
-    """
-
-    claim: int
-    origin: int
-    sentences: list[int]
-    pair: Pair | None
-
-
-_GATHERED: WeakKeyDictionary[Analysis, list[Evidence]] = WeakKeyDictionary()
 
 
 def gather_evidence(
@@ -108,10 +88,10 @@ def gather_evidence(
 
 def all_evidence(analysis: Analysis) -> list[Evidence]:
     """Return each claim's evidence in all the documents. It is gathered once."""
-    if analysis not in _GATHERED:
+    if analysis.evidence is None:
         found = (gather_evidence(analysis, index) for index in range(len(analysis.claims)))
-        _GATHERED[analysis] = [each for each in found if each]
-    return _GATHERED[analysis]
+        analysis.evidence = [each for each in found if each]
+    return analysis.evidence
 
 
 def pairs_of(evidence: Sequence[Evidence]) -> list[Pair]:

@@ -15,11 +15,10 @@ from qmds_metrics.batch import Batch
 from qmds_metrics.metric import Column, Need
 from qmds_metrics.models.model import Head
 from qmds_metrics.models.nli import infer
-from qmds_metrics.query._analysis import Analysis, BadCitation, Fault
+from qmds_metrics.query._analysis import Analysis, BadCitation, Evidence, Fault
 from qmds_metrics.query._claim_metric import ClaimMetric
 from qmds_metrics.query._sources import vectors_of
 from qmds_metrics.query._support import (
-    Evidence,
     explain_claim,
     gather_evidence,
     pairs_of,
