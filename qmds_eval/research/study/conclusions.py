@@ -76,9 +76,8 @@ def read_conclusion(given: Any) -> Conclusion:
         raise unknown("value of most", part, _PARTS)
     if both := set(given["better"]) & set(given["than"]):
         raise InputError(f"A conclusion says that {min(both)} is better than itself.")
-    return Conclusion(
-        **{key: x if key in _TEXTS else tuple(dict.fromkeys(x)) for key, x in given.items()}
-    )
+    lists = {key: tuple(dict.fromkeys(x)) for key, x in given.items() if key not in _TEXTS}
+    return Conclusion(given["title"], given["claim"], **lists)
 
 
 class Finding(NamedTuple):

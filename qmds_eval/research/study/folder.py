@@ -35,7 +35,7 @@ FORMAT = 1
 
 _CHARTS = ("chart.png", "chart.pdf")
 _SCORE_FILES = ("results.json", "scores.jsonl", "report.html")
-_RECORD = "record.json"
+_RECORD = "overview.json"
 _OUTCOME_FILES = (*_SCORE_FILES, _RECORD, "table.md", "table.tex", *_CHARTS)
 
 

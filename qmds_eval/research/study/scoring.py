@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from qmds_eval.common.warnings import ScoreWarning
 from qmds_eval.research.study.metric_plan import MetricPlan
-from qmds_eval.results.result import Result
+from qmds_eval.results.result import MetricScores, Result
 from qmds_eval.scoring.batching import windows
 from qmds_eval.scoring.checks import without_empty_references
 from qmds_eval.scoring.score import score
@@ -59,7 +60,8 @@ class Scorer:
         # An input's rows go together, so that a model reads its documents and references once.
         places = sorted(range(len(rows)), key=lambda row: (rows[row].documents, rows[row].id))
         examples, back = [rows[place] for place in places], np.argsort(places)
-        scores, warnings = {}, []
+        scores: dict[str, MetricScores] = {}
+        warnings: list[ScoreWarning] = []
         for stage, keys in stages.items():
             part = score(
                 examples=examples,

@@ -88,7 +88,7 @@ def test_each_other_metric_counts_once():
 
 def test_earlier_sets_stay_and_a_new_one_is_described(study, tmp_path, no_matplotlib):
     shutil.copytree(study.folder, tmp_path, dirs_exist_ok=True)
-    shutil.copy(STORED, tmp_path / "duc2005/record.json")
+    shutil.copy(STORED, tmp_path / "duc2005/overview.json")
     rows = [
         {"id": 1, "documents": ["It rained. It snowed.", "We left."], "references": ["A b", "C"]},
         {"id": 2, "documents": ["It rained. It snowed.", "We left."], "references": ["D e f"]},
@@ -101,8 +101,8 @@ def test_earlier_sets_stay_and_a_new_one_is_described(study, tmp_path, no_matplo
     assert described == ["2", "1.5", "4", "3", "1.3", "2.5", "7", "your own"]
     assert markdown_row(text, "my_set", "rouge1.f") == markdown_row(before, "my_set", "rouge1.f")
     assert markdown_row(text, "duc2005", "chrf (sample of 2)") == ["**0.2500**", "n/a"]
-    (tmp_path / "my_set/record.json").write_text("{", encoding="utf-8")
-    with pytest.raises(qe.InputError, match=r"record\.json is damaged"):
+    (tmp_path / "my_set/overview.json").write_text("{", encoding="utf-8")
+    with pytest.raises(qe.InputError, match=r"overview\.json is damaged"):
         qe.study(out=tmp_path, datasets=new, systems="lead")
 
 

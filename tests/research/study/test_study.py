@@ -258,7 +258,9 @@ def test_the_survey_preset_on_made_up_duc_and_tac(tmp_path, tmp_path_factory, mo
     )
     assert outcome.failures == {}
     # Every system and column that the preset's conclusions name is there.
-    assert "no scores to test" not in (tmp_path / "tac2008/record.json").read_text(encoding="utf-8")
+    assert "no scores to test" not in (tmp_path / "tac2008/overview.json").read_text(
+        encoding="utf-8"
+    )
     assert outcome.datasets["duc2005"].columns[:14] == [
         *(f"rouge{variant}.f" for variant in (1, 2, 4, "L", "W", "S4", "SU4")),
         *("bertscore.f", "bleu", "chrf", "s3.pyramid", "s3.responsiveness", "meteor", "cider"),

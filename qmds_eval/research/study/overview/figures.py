@@ -89,12 +89,11 @@ class BarFigure(NamedTuple):
         self, axes: Any, title: str, bars: Mapping[str, Sequence[Line]], *, labelled: bool
     ) -> None:
         thickness = 0.76 / max(map(len, bars.values()))
-        places, lines = [], []
+        places: list[float] = []
         for system, own in bars.items():
             first = self.systems.index(system) - thickness * (len(own) - 1) / 2
             places += [first + thickness * step for step in range(len(own))]
-            lines += own
-        _, values, lows, highs, colours, _ = zip(*lines, strict=True)
+        _, values, lows, highs, colours, _ = zip(*chain(*bars.values()), strict=True)
         axes.barh(places, values, thickness, color=colours)
         axes.hlines(places, lows, highs, INK, linewidth=0.7)
         name, bracket, sample = one_line(title).partition(" (")
@@ -135,6 +134,7 @@ def bar_figure(stem: str, records: Sequence[SetRecord], style: Style) -> BarFigu
                 line = Line(text, scale * value, scale * low, scale * high, colour)
                 panel.setdefault(system, []).append(line)
     names, level = ", ".join(x.name for x in records), percent(1 - records[0].alpha)
-    title = f"{names}: scores with {level} intervals, cut at each panel's edge"
+    subject = "scores in percent," if style.percent else "scores"
+    title = f"{names}: {subject} with {level} intervals, cut at each panel's edge"
     systems = dict.fromkeys(chain(*panels.values()))
     return BarFigure(title, stem, list(systems), panels, legend)
