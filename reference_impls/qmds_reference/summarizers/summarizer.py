@@ -62,7 +62,7 @@ class Summarizer(Configured, ABC):
             ranked. No other summarizer ever sees them.
         cacheable: Its signature fixes its summaries, so that a resumed study may reuse them.
         tasks_at_once: How many tasks a study gives to `write_all` together.
-        learned: What `learn` returned, after `prepare`; `None` before `fit`.
+        learned: What `learn` returned, after `restore`; `None` before `fit`.
         checkpoint: While `learn` runs, a file that it may use to resume after an interruption.
     """
 
@@ -99,7 +99,7 @@ class Summarizer(Configured, ABC):
         """
         raise NotImplementedError
 
-    def prepare(self, learned: Any) -> Any:
+    def restore(self, learned: Any) -> Any:
         """Turn what `learn` returned, now or in an earlier run, into `self.learned`."""
         return learned
 
@@ -165,7 +165,7 @@ class Summarizer(Configured, ABC):
                 save_arrays(stored_at, learned)
         if checkpoint:
             checkpoint.unlink(missing_ok=True)
-        fitted.settle(learned=self.prepare(learned), checkpoint=None)
+        fitted.settle(learned=self.restore(learned), checkpoint=None)
         return fitted
 
     def summarize(

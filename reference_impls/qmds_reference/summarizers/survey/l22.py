@@ -161,7 +161,7 @@ class L22(Neural):
         )
 
     @override
-    def prepare(self, learned: Arrays) -> Model:
+    def restore(self, learned: Arrays) -> Model:
         model = self.loaded().trainable_copy()
         set_weights(model, learned)
         model.finish_training(self.precision)
