@@ -33,7 +33,7 @@ def layer_weights(checkpoint: Checkpoint) -> int:
     for name in weight_files(checkpoint.folder):
         with safetensors.safe_open(checkpoint.folder / name, "numpy") as file:
             shapes += [each.get_shape() for each in map(file.get_slice, file.keys())]
-    return sum(math.prod(each) for each in shapes if len(each) > 1 and each[0] < _VOCABULARY_ROWS)
+    return sum(map(math.prod, (x for x in shapes if len(x) > 1 and 1 < x[0] < _VOCABULARY_ROWS)))
 
 
 @cache

@@ -78,6 +78,10 @@ class StudyOptions:
     max_training_rows: Annotated[
         int | None, typer.Option(metavar="N", help="Train on at most this many rows.")
     ] = None
+    max_hours: Annotated[
+        float | None,
+        typer.Option(metavar="H", help="Refuse to start if the models need longer. Default: 12."),
+    ] = None
     group: Annotated[
         str | None,
         typer.Option(

@@ -174,6 +174,15 @@ class SystemRunner:
             run.failure = str(error) if ours else f"{type(error).__name__}: {error}"
         return run
 
+    def unfinished(self, summarizer: Summarizer, fold: Fold) -> list[Topic]:
+        """Return the test topics that are still to be summarized."""
+        return [
+            topic
+            for topics, keys in self._batches(summarizer, fold)
+            if not all(key in self.journal.entries for key in keys)
+            for topic in topics
+        ]
+
     def model_path(self, summarizer: Summarizer, fold: Fold) -> Path | None:
         """Return the file for a fold's trained model. Its name does not depend on the test rows."""
         if not (summarizer.learns and summarizer.cacheable):
@@ -186,16 +195,22 @@ class SystemRunner:
         conditions = [_source_digest(type(summarizer)), str(self.seed), repr(versions())]
         return [*conditions, digest_of(fold.training)] if summarizer.learns else conditions
 
-    def _entries(self, run: SystemRun, fold: Fold) -> Iterator[tuple[Topic, JournalEntry]]:
-        summarizer, fitted = run.summarizer, None
-        settings = [run.signature, *self._conditions(summarizer, fold)]
+    def _batches(
+        self, summarizer: Summarizer, fold: Fold
+    ) -> Iterator[tuple[list[Topic], list[str]]]:
+        """Yield the topics that are summarized together, and their keys in the journal."""
+        settings = [summarizer.signature, *self._conditions(summarizer, fold)]
         # Topics on the same documents go together, so that the cache still holds them.
         ordered = sorted(fold.test, key=lambda topic: topic.documents)
         # A batch is made whole or not at all, since its members can shift each other's rounding.
         for first in range(0, len(ordered), summarizer.tasks_at_once):
             topics = ordered[first : first + summarizer.tasks_at_once]
             digests = (topic.digest(references=summarizer.upper_bound) for topic in topics)
-            keys = [text_digest([*settings, digest]) for digest in digests]
+            yield topics, [text_digest([*settings, digest]) for digest in digests]
+
+    def _entries(self, run: SystemRun, fold: Fold) -> Iterator[tuple[Topic, JournalEntry]]:
+        summarizer, fitted = run.summarizer, None
+        for topics, keys in self._batches(summarizer, fold):
             if summarizer.cacheable and all(self._is_reusable(key, run) for key in keys):
                 run.reused += len(keys)
                 yield from zip(topics, map(self.journal.entries.__getitem__, keys), strict=True)

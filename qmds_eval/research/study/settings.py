@@ -43,6 +43,7 @@ _DEFAULTS: dict[str, Any] = {
     "conclusions": [],
     "folds": 5,
     "max_training_rows": None,
+    "max_hours": 12,
     "word_limit": None,
     "group": GROUPS[0],
     "seed": 0,
@@ -71,6 +72,7 @@ class Settings:
     conclusions: list[Conclusion]
     folds: int
     max_training_rows: int | None
+    max_hours: float
     word_limit: int | None
     group: str
     seed: int
@@ -85,6 +87,8 @@ def read_settings(config: PathLike | None, given: Mapping[str, Any]) -> Settings
     for name, minimum in _MINIMA.items():
         if values[name] is not None:
             check_count(name, values[name], minimum)
+    if type(values["max_hours"]) not in (int, float) or not values["max_hours"] >= 0:
+        raise InputError(f"max_hours must be a number from 0, not {values['max_hours']!r}.")
     if values["group"] not in GROUPS:
         raise InputError(
             f"A study's group is 'group', to resample whole topics, or 'id', to resample single "

@@ -19,6 +19,7 @@ from qmds_eval.report.panels import Chart, draw_panels
 from qmds_eval.report.style import DEFAULT_STYLE, Style
 from qmds_eval.report.table import Table
 from qmds_eval.report.terminal import to_terminal
+from qmds_eval.research.study.cost import announce, scoring_costs, summarizing_costs
 from qmds_eval.research.study.folder import StudyFolder
 from qmds_eval.research.study.generation import SystemRun, SystemRunner
 from qmds_eval.research.study.metric_plan import plan_metrics
@@ -101,6 +102,7 @@ def study(
     conclusions: Iterable[Mapping[str, Any]] | None = None,
     folds: int | None = None,
     max_training_rows: int | None = None,
+    max_hours: float | None = None,
     word_limit: int | None = None,
     group: str | None = None,
     seed: int | None = None,
@@ -135,6 +137,7 @@ def study(
             `than` others, and the `columns`. By default, the preset's.
         folds: For cross-validation on a set without a training split; by default, 5.
         max_training_rows: Train on at most this many rows, whole topics first.
+        max_hours: Refuse to start if the models' estimated time is longer; by default, 12.
         word_limit: In place of each set's own, or the mean length of its training references.
         group: What intervals and tests resample. By default (`group`) it is whole topics, so that
             they speak of new topics too. With `id` it is single queries, and they hold only for
@@ -150,7 +153,7 @@ def study(
             is in the study's folder.
 
     Raises:
-        InputError: The settings or the data are wrong.
+        InputError: The settings or the data are wrong, or the study would take too long.
         ResourceError: A metric's package, model or file is missing.
     """
     given = {
@@ -167,6 +170,7 @@ def study(
         "conclusions": conclusions,
         "folds": folds,
         "max_training_rows": max_training_rows,
+        "max_hours": max_hours,
         "word_limit": word_limit,
         "group": group,
         "seed": seed,
@@ -181,6 +185,10 @@ def study(
     for name, plan in plans.items():
         for notice in plan.skip_notices:
             logging.getLogger("qmds_eval").warning("%s: %s.", name, notice)
+    costs = list(summarizing_costs(sets, settings, folder))
+    announce(
+        costs if remote else [*costs, *scoring_costs(sets, settings, plans)], settings.max_hours
+    )
     scoring = _scoring_arguments(scoring, settings, folder)
     outcomes, failures = {}, {}
     for topics in sets:
