@@ -90,7 +90,7 @@ class Model:
         self.window = _window(network, tokenizer)
         self.text_settings = TextSettings("special", "mean")
         self.sentence_config = SentenceConfig()
-        self._unadapted = self
+        self._unadapted: Model | None = None
         self._tokenizer = tokenizer
         self._per_thread = threading.local()
 
@@ -104,7 +104,7 @@ class Model:
     @property
     def prompt_tokenizer(self) -> Any:
         """A tokenizer for prompts, which reads the special tokens of their templates as such."""
-        return self._unadapted.tokenizer
+        return (self._unadapted or self).tokenizer
 
     def escape(self, text: str) -> str:
         """Return a user's text as it should be inserted in a prompt for `prompt_tokenizer`."""
