@@ -8,6 +8,8 @@ import pytest
 DESKTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 375, "height": 667}
 
+# The shell draws no window around a page, and so opens one in a quarter of the time.
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
 # Frames are checked one by one, since axe-core cannot enter a sandboxed one.
 _AXE_OPTIONS = {"resultTypes": ["violations"], "iframes": False, "preload": False}
 
@@ -16,7 +18,7 @@ _AXE_OPTIONS = {"resultTypes": ["violations"], "iframes": False, "preload": Fals
 def chromium():
     """Yield Playwright's browser, or skip the test with the reason."""
     playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+    if not (program := next(filter(None, map(shutil.which, _PROGRAMS)), None)):
         pytest.skip("needs chromium on PATH")
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=program, args=["--disable-gpu"])
