@@ -8,7 +8,7 @@ import numpy as np
 
 from qmds_eval.analysis.runs import run_effects
 from qmds_eval.report.style import Style
-from qmds_eval.report.table import Table, excerpt
+from qmds_eval.report.table import Cell, Table, excerpt
 from qmds_eval.results.own_scores import OWN_SCORES
 from qmds_eval.results.properties import EXCERPT_CHARACTERS, summary_start
 from qmds_eval.results.result import MetricScores, Result
@@ -131,12 +131,12 @@ def change_table(title: str, result: Result, changes: Sequence[Change], style: S
     }
     keys = {name: values for name, values in keys.items() if name == "id" or len(set(values)) > 1}
     has_text = any(summary is not None for summary in summaries)
-    rows = [
+    rows: list[list[Cell | str]] = [
         [
             *names,
-            scaled.number(change.before),
-            scaled.number(change.after),
-            scaled.number(change.after - change.before, signed=True),
+            scaled.cell(change.before),
+            scaled.cell(change.after),
+            scaled.cell(change.after - change.before, signed=True),
             *([excerpt(summary or "(empty)", EXCERPT_CHARACTERS)] if has_text else []),
         ]
         for change, summary, *names in zip(changes, summaries, *keys.values(), strict=True)

@@ -1,7 +1,7 @@
 """Every system's scores with their intervals: the part that all outcomes share."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -17,7 +17,7 @@ from qmds_eval.report.formats import Outcome
 from qmds_eval.report.html import Page
 from qmds_eval.report.panels import Chart, Line, draw_panels
 from qmds_eval.report.style import DEFAULT_STYLE, Style
-from qmds_eval.report.table import Cell, Marks, Table, counted, percent
+from qmds_eval.report.table import Cell, Marks, Table, count_cell, counted, percent
 from qmds_eval.results.grouping import default_group, group_numbers
 from qmds_eval.results.own_scores import ask_direction
 from qmds_eval.results.result import MetricScores, Result
@@ -87,15 +87,19 @@ def estimate(
 def score_cell(estimate: Estimate, size: int, mark: str, style: Style, *, bold: bool) -> Cell:
     """Show a score with its interval, and with its number of examples unless that is `size`."""
     interval = estimate.interval
-    own_size = f" n={interval.n:,}" if interval.n != size else ""
-    detail = style.short_span(interval.low, interval.high) + own_size
-    return Cell(_score(estimate, style), detail.lstrip(), mark, bold)
+    cell = _with_spread(style.cell(interval.value, interval.low, interval.high), estimate, style)
+    if interval.n != size:
+        detail = f"{cell.detail} n={interval.n:,}".lstrip()
+        cell = replace(cell, detail=detail, numbers={**cell.numbers, "n": interval.n})
+    return replace(cell, mark=mark, bold=bold)
 
 
-def _score(estimate: Estimate, style: Style) -> str:
-    """Write a score, with the standard deviation of its runs if it has several."""
-    text, runs = style.number(estimate.interval.value), estimate.spread
-    return f"{text} ± {style.number(runs.sd)}" if runs and runs.runs > 1 else text
+def _with_spread(cell: Cell, estimate: Estimate, style: Style) -> Cell:
+    """Add to a score the standard deviation of its runs, if it has several."""
+    if not (runs := estimate.spread) or runs.runs < 2:
+        return cell
+    numbers = {**cell.numbers, **style.numbers({"sd": runs.sd})}
+    return replace(cell, text=f"{cell.text} ± {style.number(runs.sd)}", numbers=numbers)
 
 
 def _interval(column: Column, value: float, bounds: tuple[float, float], n: int) -> Interval:
@@ -115,6 +119,7 @@ class Scoreboard(Outcome):
         result: The scores.
         resampling: How intervals and tests are made.
         only: The columns to show; all of them if empty.
+        checkpoint: Is called between estimates and between tests, and may raise to stop them.
         json_keys: The keys that a subclass adds to `to_dict`, each with its attribute.
         optional_json_keys: More of them, which are left out when they are empty.
     """
@@ -122,6 +127,7 @@ class Scoreboard(Outcome):
     result: Result
     resampling: Resampling = field(default_factory=Resampling)
     only: Sequence[str] = ()
+    checkpoint: Callable[[], object] | None = field(default=None, kw_only=True)
 
     json_keys: ClassVar[Mapping[str, str]] = {}
     optional_json_keys: ClassVar[Mapping[str, str]] = {}
@@ -201,6 +207,8 @@ class Scoreboard(Outcome):
             groups = self.groups_of(rows, sliced=kept is not None)
             found: dict[str, Estimate] = {}
             for scores in self.metrics.values():
+                if self.checkpoint:
+                    self.checkpoint()
                 own = scores if len(rows) == len(scores.statistics) else scores.select(rows)
                 found |= estimate(own, self.places(scores), self.resampling, groups)
             estimates[system] = {column: found[column] for column in self.columns}
@@ -268,7 +276,7 @@ class Scoreboard(Outcome):
         return {key: plain(value) for key, value in data.items()}
 
     @override
-    def page(self) -> Page:
+    def page(self, style: Style = DEFAULT_STYLE) -> Page:
         return Page("Scores", self.intervals, self.interval_heading, self.main_column)
 
     @override
@@ -276,12 +284,12 @@ class Scoreboard(Outcome):
         if len(self.intervals) > 1:
             return [self.systems_table(style)]
         ((system, own),) = self.estimates.items()
-        rows = [
+        rows: list[list[Cell | str]] = [
             [
                 column,
-                _score(x, scaled),
-                *style.if_intervals(scaled.span(x.interval.low, x.interval.high)),
-                f"{x.interval.n:,}",
+                _with_spread(scaled.cell(x.interval.value), x, scaled),
+                *style.if_intervals(scaled.span_cell(x.interval.low, x.interval.high)),
+                count_cell(x.interval.n),
             ]
             for column, x in own.items()
             for scaled in [style.on(self.result, column)]

@@ -11,7 +11,6 @@ from qmds_eval.report.scored_references import scored_references
 from qmds_eval.report.table import excerpt
 from qmds_eval.results.properties import numbered, run_names
 from qmds_eval.results.result import Result
-from qmds_eval.results.runs import ByInput
 from qmds_metrics.arrays import Integers
 from qmds_metrics.example import Example
 
@@ -21,7 +20,10 @@ MAX_DOCUMENT_CHARACTERS = 200_000
 MAX_CHARACTERS_OF_ALL_DOCUMENTS = 20_000_000
 
 # The parts of an explanation that hold numbers, names and the summary's own words.
-_CLAIM_KEYS = {"text", "claim", "verdict", "support", "unsupported", "repeats", "cited"}
+_CLAIM_KEYS = {
+    *("text", "claim", "verdict", "support", "unsupported", "answers", "repeats"),
+    *("cited", "bad_citations"),
+}
 _PASSAGE_KEYS = {"document", "id", "weight", "documents"}
 
 
@@ -72,7 +74,8 @@ def example_data(
         return sources[text(name), text(title if documents else None), body, left_out]
 
     systems = {system: number for number, system in enumerate(result.system_rows)}
-    runs = result.row_values(run_names) if ByInput.of(result).runs else [""] * len(result.ids)
+    repeated = len(set(zip(result.row_systems, result.ids, strict=True))) < len(result.ids)
+    runs = result.row_values(run_names) if repeated else [""] * len(result.ids)
     shown = [
         [
             printable(each.id),
@@ -135,7 +138,7 @@ def _without_quotations(explanation: Any) -> dict[str, Any]:
 
 
 def _claim_without_quotations(claim: Mapping[str, Any]) -> dict[str, Any]:
-    kept = _only(claim, {*_CLAIM_KEYS, "bad_citations"})
+    kept = _only(claim, _CLAIM_KEYS)
     for key in ("evidence", "contradicted_by"):
         if isinstance(passage := claim.get(key), Mapping):
             kept[key] = _only(passage, _PASSAGE_KEYS)

@@ -46,7 +46,7 @@ class Outcome(Findings):
         """Return plain data, as `--format json` prints it. An undefined number is `None`."""
 
     @abstractmethod
-    def page(self) -> "Page":
+    def page(self, style: Style = DEFAULT_STYLE) -> "Page":
         """Return what the HTML report shows besides the tables."""
 
     def test_cases(self) -> Sequence["TestCase"]:
@@ -170,8 +170,9 @@ def _latex(outcome: Outcome, style: Style) -> str:
 def _html(outcome: Outcome, style: Style) -> str:
     from qmds_eval.report.html import to_html
 
-    parts = outcome.result, outcome.page(), _tables(outcome, style), outcome.warnings
-    return to_html(*parts, documents=style.documents)
+    # The reader may save any one table as LaTeX.
+    tables = _tables(outcome, style, each_alone=True)
+    return to_html(outcome.result, outcome.page(style), tables, outcome.warnings, style)
 
 
 def _junit(outcome: Outcome, style: Style) -> str:

@@ -16,6 +16,7 @@ from qmds_eval.common.files import to_json
 from qmds_eval.common.text import printable
 from qmds_eval.common.warnings import ScoreWarning
 from qmds_eval.report.example_data import example_data, shown_rows
+from qmds_eval.report.style import Style
 from qmds_eval.report.table import Cell, Marks, Table, counted
 from qmds_eval.report.table_files import table_files
 from qmds_eval.results.result import Result
@@ -35,11 +36,12 @@ _SCRIPTS = (
 
 
 class Shade(NamedTuple):
-    """One square: its text, its tooltip, and its value from -1 to 1."""
+    """One square: its text, its tooltip, its value from -1 to 1, and its numbers for CSV."""
 
     text: str = ""
     hint: str = ""
     value: float = 0.0
+    numbers: Mapping[str, float] = {}
 
 
 class HeatMap(NamedTuple):
@@ -50,8 +52,11 @@ class HeatMap(NamedTuple):
     rows: dict[str, list[Shade]]
 
     def as_table(self) -> Table:
-        """Return the squares' texts as a table."""
-        rows = [[name, *(each.text for each in own)] for name, own in self.rows.items()]
+        """Return the squares as a table."""
+        rows = [
+            [Cell(name), *(Cell(each.text, numbers=each.numbers) for each in own)]
+            for name, own in self.rows.items()
+        ]
         return Table(self.title, ["column", *self.header], rows)
 
 
@@ -109,10 +114,9 @@ def to_html(
     page: Page,
     tables: Sequence[Table],
     warnings: Sequence[ScoreWarning],
-    *,
-    documents: bool = True,
+    style: Style,
 ) -> str:
-    """Return the report. Without `documents`, it has neither them nor what might quote them."""
+    """Return the report. Without `style.documents`, it has neither them nor what may quote them."""
     from jinja2 import Environment, StrictUndefined
     from markupsafe import Markup
 
@@ -123,7 +127,7 @@ def to_html(
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    if not documents:
+    if not style.documents:
         tables = [_without_prose(table, page.quoting_headers) for table in tables]
         warnings = [
             replace(each, message=_QUOTING_WARNINGS.get(each.code, each.message))
@@ -131,9 +135,7 @@ def to_html(
         ]
     script = "\n".join(map(_asset, _SCRIPTS))
     # Inside a script element, only "<" could end the data early.
-    data = to_json(_script_data(result, page, tables, documents), indent=None).replace(
-        "<", "\\u003c"
-    )
+    data = to_json(_script_data(result, page, tables, style), indent=None).replace("<", "\\u003c")
     return environment.from_string(_asset("report.html")).render(
         title=page.title,
         verdict=page.status,
@@ -194,7 +196,7 @@ def _printed_blocks(table: Table) -> list[list[int]]:
 
 
 def _script_data(
-    result: Result, page: Page, tables: Sequence[Table], documents: bool
+    result: Result, page: Page, tables: Sequence[Table], style: Style
 ) -> dict[str, Any]:
     """Return everything that the script needs. Systems, columns and rows are named by place."""
     systems = list(result.system_rows)
@@ -202,8 +204,10 @@ def _script_data(
     named = _named_rows(result, page, tables)
     rows = shown_rows(result, named)
     places = {row: place for place, row in enumerate(rows.tolist())}
-    examples = example_data(result, rows, columns, named, documents=documents)
+    examples = example_data(result, rows, columns, named, documents=style.documents)
     references = examples.pop("scoredReferences")
+    # Ratings that are only plotted against keep their own scale.
+    factors = {name: 100 if style.on(result, name).percent else 1 for name in columns}
     return {
         "systems": [
             {"name": printable(system), "label": printable(page.labels.get(system, system))}
@@ -212,27 +216,24 @@ def _script_data(
         "baseline": None if page.baseline is None else systems.index(page.baseline),
         "interval": page.interval_name,
         "legend": page.legend,
+        "digits": style.digits,
         "main": columns.index(page.main_column),
         "columns": [
-            _column(result, page, name, rows) | {"references": own}
+            _column(result, page, name, rows, factors[name]) | {"references": own}
             for name, own in zip(columns, references, strict=True)
         ],
-        "targets": [
-            {
-                "name": printable(each.name),
-                "values": _rounded(each.values[rows]),
-                "points": [list(map(_rounded, points)) for points in each.points],
-                "note": each.note,
-            }
-            for each in page.scatters
-        ],
+        "targets": [_target(each, rows, factors) for each in page.scatters],
         "rules": [
             {
                 "title": printable(rule.title),
                 "reason": printable(rule.reason),
                 "system": systems.index(rule.system),
                 "column": columns.index(rule.column),
-                "rows": [[places[row], before] for row, before in rule.worst if row in places],
+                "rows": [
+                    [places[row], factors[rule.column] * before]
+                    for row, before in rule.worst
+                    if row in places
+                ],
             }
             for rule in page.failed_rules
         ],
@@ -256,26 +257,43 @@ def _named_rows(result: Result, page: Page, tables: Sequence[Table]) -> list[int
     return worst + [row for row, name in enumerate(result.ids) if name in ids]
 
 
-def _column(result: Result, page: Page, name: str, rows: Integers) -> dict[str, Any]:
-    scores = result.per_example[name]
+def _column(result: Result, page: Page, name: str, rows: Integers, factor: int) -> dict[str, Any]:
+    scores = factor * result.per_example[name]
     finite = scores[np.isfinite(scores)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
     room = 0.0 if high > low else 0.5
     edges = np.linspace(low - room, high + room, _BINS + 1)
     return {
         "name": printable(name),
+        "factor": factor,
         "metric": next(key for key, x in result.metrics.items() if x is result.locate(name)[0]),
         "direction": _DIRECTIONS[result.columns[name].higher_is_better],
         "range": [float(edges[0]), float(edges[-1])],
         "systems": [
             {
-                **page.intervals[system][name]._asdict(),
+                **{x: factor * getattr(interval, x) for x in ("value", "low", "high")},
+                "n": interval.n,
                 "mark": page.marks.get((system, name), ""),
                 "counts": np.histogram(scores[own], edges)[0].tolist(),
             }
             for system, own in result.system_rows.items()
+            for interval in [page.intervals[system][name]]
         ],
         "scores": _rounded(scores[rows]),
+    }
+
+
+def _target(scatter: Scatter, rows: Integers, factors: Mapping[str, int]) -> dict[str, Any]:
+    factor = factors.get(scatter.name, 1)
+    return {
+        "name": printable(scatter.name),
+        "factor": factor,
+        "values": _rounded(factor * scatter.values[rows]),
+        "points": [
+            list(map(_rounded, points * (across, factor)))
+            for points, across in zip(scatter.points, factors.values(), strict=True)
+        ],
+        "note": scatter.note,
     }
 
 

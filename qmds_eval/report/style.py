@@ -3,17 +3,20 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from qmds_eval.report.table import Cell, number, short_span, span
+from qmds_eval.report.table import VALUE, Cell, number, short_span, span
 from qmds_metrics.errors import InputError
 
 if TYPE_CHECKING:
     from qmds_eval.results.result import Result
 
+T = TypeVar("T")
+
 MOST_DIGITS = 15
 
 _DIGITS = 4
+_SPAN_DIGITS = 3
 _INTERVAL_ENDS = ("low", "high")
 
 
@@ -59,18 +62,38 @@ class Style:
         ends = self._scaled(low), self._scaled(high)
         return span(*ends, signed=signed, digits=self._decimals(_DIGITS))
 
-    def short_span(self, low: float, high: float, digits: int = 3) -> str:
+    def short_span(self, low: float, high: float, digits: int = _SPAN_DIGITS) -> str:
         """Write an interval to go beside its score, or nothing if intervals are not shown."""
         if not self.intervals:
             return ""
         ends = self._scaled(low), self._scaled(high)
         return short_span(*ends, self._decimals(digits), leading_zero=self.percent)
 
-    def cell(self, value: float, low: float, high: float, digits: int) -> Cell:
-        """Show a value and its interval, by default to the same decimals."""
-        return Cell(self.number(value, digits=digits), self.short_span(low, high, digits))
+    def cell(
+        self,
+        value: float,
+        low: float = math.nan,
+        high: float = math.nan,
+        digits: int | None = None,
+        *,
+        signed: bool = False,
+    ) -> Cell:
+        """Show a value with any interval. `digits` is the default for both, if not a score's."""
+        text = self.number(value, signed=signed, digits=_DIGITS if digits is None else digits)
+        detail = self.short_span(low, high, _SPAN_DIGITS if digits is None else digits)
+        ends = {"low": low, "high": high} if detail else {}
+        return Cell(text, detail, numbers=self.numbers({VALUE: value, **ends}))
 
-    def if_intervals(self, *parts: str) -> Sequence[str]:
+    def span_cell(self, low: float, high: float, *, signed: bool = False) -> Cell:
+        """Show an interval in a cell of its own."""
+        ends = self.numbers({"low": low, "high": high})
+        return Cell(self.span(low, high, signed=signed), numbers=ends)
+
+    def numbers(self, named: Mapping[str, float]) -> dict[str, float]:
+        """Return numbers as CSV has them: scaled, and rounded only if `digits` is given."""
+        return {name: self._rounded(self._scaled(value)) for name, value in named.items()}
+
+    def if_intervals(self, *parts: T) -> Sequence[T]:
         """Return some headings, entries or notes only if intervals are shown."""
         return parts if self.intervals else ()
 
@@ -81,13 +104,15 @@ class Style:
             if not self.intervals and key in shares and key.endswith(_INTERVAL_ENDS):
                 continue
             if key in shares and isinstance(value, float):
-                value = self.where(shares[key])._scaled(value)
-                value = value if self.digits is None else round(value, self.digits)
+                value = self._rounded(self.where(shares[key])._scaled(value))
             styled[key] = value
         return styled
 
     def _scaled(self, value: float) -> float:
         return 100 * value if self.percent else value
+
+    def _rounded(self, value: float) -> float:
+        return value if self.digits is None else round(value, self.digits)
 
     def _decimals(self, default: int) -> int:
         return max(default - 2 * self.percent, 0) if self.digits is None else self.digits

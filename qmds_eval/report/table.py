@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 
 from qmds_eval.common.text import printable
@@ -12,6 +12,9 @@ Marks = Mapping[tuple[str, str], str]
 
 UNDEFINED = "n/a"
 
+VALUE = "value"
+"""The name of a cell's main number."""
+
 _LARGE = 1e12
 # Four decimals would show these as zero. Anything smaller is a rounding error.
 _TINY = (1e-12, 5e-5)
@@ -19,12 +22,16 @@ _TINY = (1e-12, 5e-5)
 
 @dataclass(frozen=True)
 class Cell:
-    """Some text, with a significance mark above it and a detail, such as an interval, after it."""
+    """Some text, with a significance mark above it and a detail, such as an interval, after it.
+
+    `numbers` are those that the text and the detail show, by name. CSV has them in their place.
+    """
 
     text: str
     detail: str = ""
     mark: str = ""
     bold: bool = False
+    numbers: Mapping[str, float] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -122,6 +129,16 @@ def short_span(low: float, high: float, digits: int = 3, *, leading_zero: bool =
 def p_value(p: float) -> str:
     """Write a p-value, never as zero."""
     return "<0.001" if p < 0.001 else number(p, digits=3)
+
+
+def p_cell(p: float) -> Cell:
+    """Show a p-value."""
+    return Cell(p_value(p), numbers={VALUE: p})
+
+
+def count_cell(count: int) -> Cell:
+    """Show a count."""
+    return Cell(f"{count:,}", numbers={VALUE: count})
 
 
 def percent(share: float) -> str:

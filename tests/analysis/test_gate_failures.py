@@ -112,7 +112,7 @@ def test_a_row_that_fails_only_a_pass_rate_has_no_baseline_cell():
     before, after = judged(*["good"] * 3, "bad"), judged(*["bad"] * 4)
     rules = {"no_regression": "reasoned", "mode": "strict", "pass_rate": "reasoned>=1"}
     table = qe.gate(after, baseline=before, **rules).tables()[1]
-    cells = {row[0]: list(row[1:4]) for row in table.rows}
+    cells = {row[0].text: [x.text for x in row[1:4]] for row in table.cells}
     assert cells["q0"] == ["1.0000", "0.0000", "-1.0000"] and cells["q3"] == ["", "0.0000", ""]
 
 

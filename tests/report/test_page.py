@@ -72,7 +72,7 @@ def ids(page):
 def saved(page, selector):
     with page.expect_download() as download:
         page.click(selector)
-    return download.value.path().read_text(encoding="utf-8")
+    return download.value.path().read_text(encoding="utf-8-sig")
 
 
 def overflows(page):
@@ -217,14 +217,14 @@ def test_a_claim_opens_its_document_at_the_passage(show):
 
 def test_the_scored_reference_is_shown_and_every_one_is_searched(show):
     summary = "Zoe\u0308 didn’t open the cafe\u0301"
-    references = ["Rain fell on Quimper.", "Zoë didn't open the café today"]
+    references = ["Rain fell on\nQuimper.", "Zoë didn't open the café today"]
     rows = [{"id": "q", "summary": summary, "references": references}]
     page = show(qe.score(examples=rows, metrics=ROUGE_1))
     assert texts(page, ".references .text") == references[1:]
     assert "Reference 2 of 2" in page.inner_text(".references h4")
     assert texts(page, ".summary mark") == summary.split()
     for search, found in (
-        ("quimper", 1),
+        ("on quimper", 1),
         ("CAFÉ TODAY", 1),
         ("didn’t open the café t", 1),
         ("x", 0),
@@ -238,8 +238,27 @@ def test_the_scored_reference_is_shown_and_every_one_is_searched(show):
 
 def test_tiny_scores_keep_their_digits(show):
     page = show(qe.compare(rows_of(a=[0, 1.5e-7, 3e-7], b=[1e-7] * 3)), "#system=a&against=")
-    assert texts(page, ".score") == ["0.0000", "1.50e-7", "3.00e-7"]
+    assert texts(page, ".score") == ["0.0000", "1.5e-7", "3.0e-7"]
     assert "1.5e-07" in page.inner_text("#findings table")
+
+
+def test_percent_and_digits_reach_the_charts_and_the_examples(show):
+    comparison = qe.compare(rows_of(a=[0.5, 0.5], b=[0.1234, 0.8]), higher_is_better="m")
+    page = show(comparison.render("html", percent=True, digits=1))
+    assert (texts(page, ".score")[:2], texts(page, ".change")[0]) == (["12.3", "50.0"], "-37.7")
+    assert page.inner_text("#intervals figcaption").startswith("m (×100)")
+    assert "50" in page.locator("#distributions .tick").all_text_contents()
+
+
+def test_a_large_scatter_plot_samples_every_system(show):
+    human = np.random.default_rng(0).random((2, 3000))
+    rows = sorted(rated_rows(human, a=human), key=lambda row: row["id"])
+    page = show(
+        qe.correlate(rows, human="h", levels="global", coefficients="pearson", resamples=100)
+    )
+    names = page.locator("#summary-scatter circle").all_text_contents()
+    for system in ("s0", "s1"):
+        assert sum(name.endswith(system) for name in names) == pytest.approx(1500, abs=30)
 
 
 def test_a_correlation_study_has_a_heat_map_and_scatter_plots(show):
@@ -300,6 +319,8 @@ def test_users_text_stays_text_and_the_page_is_accessible(show, size, scheme):
     assert f"Grade 2 of 5. {HOSTILE[:20]}" in page.inner_text(".explanation")
     assert page.evaluate("[window.hacked, document.images.length]") == [None, 0]
     assert not overflows(page)
+    if size is PHONE:
+        assert page.locator("#findings .prose").last.bounding_box()["x"] < size["width"]
     assert serious_violations(page) == []
 
     link = page.locator("#findings td a").first

@@ -1,5 +1,6 @@
 """What the report holds, without a browser."""
 
+import csv
 import json
 import re
 
@@ -7,15 +8,18 @@ import numpy as np
 import pytest
 
 import qmds_eval as qe
+from qmds_eval.analysis.scoreboard import Scoreboard
 from qmds_eval.report import example_data
-from qmds_eval.report.table import Cell, Table
+from qmds_eval.report.style import DEFAULT_STYLE
+from qmds_eval.report.table import Cell, Table, count_cell, p_cell
 from qmds_eval.report.table_files import table_files
 from tests.support.explained_rows import MISSED, PASSAGE, explained_result
 from tests.support.scored_rows import rated_rows, rows_of, text_rows, write_rows
 
 
-def data_of(outcome):
-    return json.loads(re.search('id="data">(.*?)</script>', outcome.render("html"), re.DOTALL)[1])
+def data_of(outcome, **style):
+    report = outcome.render("html", **style)
+    return json.loads(re.search('id="data">(.*?)</script>', report, re.DOTALL)[1])
 
 
 def test_a_document_is_stored_once():
@@ -131,9 +135,44 @@ def test_heat_maps_are_sorted_and_say_when_they_are_partial():
 
 
 def test_a_tables_csv_has_numbers_and_keeps_columns_of_one_name():
-    rows = [["-a", Cell("-0.5 ± 0.1", "[-.7,-.3] n=9", "*"), "1,200"], ["b", "n/a", "<0.001"]]
+    score = Cell("-0.5", "[-.7,-.3]", "*", numbers={"value": -0.54, "low": -0.71, "high": -0.3})
+    rows = [["-a", score, count_cell(1200)], ["007", DEFAULT_STYLE.cell(np.nan), p_cell(2e-5)]]
     assert table_files(Table("", ["m", "m", "n"], rows))["csv"].splitlines() == [
-        "m,m (2),m sd,m low,m high,m mark,m note,n",
-        "'-a,-0.5,0.1,-0.7,-0.3,*,n=9,1200",
-        "b,,,,,,,<0.001",
+        "m,m (2),m low,m high,m mark,n",
+        "'-a,-0.54,-0.71,-0.3,*,1200",
+        "007,,,,,2e-05",
     ]
+
+
+def test_every_number_in_a_reports_tables_is_saved_as_a_number():
+    human, noise = np.random.default_rng(0).random((2, 3, 30))
+    rows = rated_rows(human, near=(human + noise) / 2, far=noise)
+    options = {"resamples": 100, "higher_is_better": ["near", "far"]}
+    baseline = qe.gate(rated_rows(human, near=human), minimum={"near": 0.1}).as_baseline()
+    worse = rated_rows(human, near=human / 2)
+    for outcome in (
+        Scoreboard(qe.score(examples=text_rows("a", 5))),
+        qe.compare(rows, **options),
+        qe.correlate(rows, human="h", baseline="far", levels="global", **options),
+        qe.calibrate(rows, human="h", good=0.5, **options),
+        qe.gate(worse, baseline=baseline, no_regression=["near"]),
+    ):
+        for table in outcome.tables():
+            for row in table.cells:
+                shown = [x for place, x in enumerate(row) if not table.holds_text(place)]
+                unsaved = [x.text for x in shown if not x.numbers]
+                assert not [x for x in unsaved if re.match(r"[-+<\[]?[\d.]", x)], table.title
+
+
+def test_percent_and_digits_reach_the_heat_maps_the_charts_and_the_saved_tables():
+    human = [[1, 2, 3], [2, 3, 4], [4, 5, 6]]
+    rows = rated_rows(human, share=np.divide(human, 8), count=np.negative(human))
+    study = qe.correlate(rows, human="h", levels="system", coefficients="pearson", resamples=100)
+    data = data_of(study, percent=True, digits=1)
+    columns = {each["name"]: each for each in data["columns"]}
+    assert (columns["share"]["scores"][0], columns["count"]["scores"][0]) == (12.5, -1)
+    assert [x["value"] for x in columns["share"]["systems"]] == [25, 37.5, 62.5]
+    assert data["targets"][0]["points"][list(columns).index("share")][0] == [25, 2]
+    heat_map = list(csv.reader(data["tables"][0]["csv"].splitlines()))
+    assert heat_map[1:] == [["share", "100.0"], ["count", "-100.0"]]
+    assert all("multiplied by 100" in each["tex"] for each in data["tables"])

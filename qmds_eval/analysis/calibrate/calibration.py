@@ -17,7 +17,7 @@ from qmds_eval.report.figures import BLUE, GREY
 from qmds_eval.report.html import Page, Scatter
 from qmds_eval.report.panels import Chart, Line
 from qmds_eval.report.style import DEFAULT_STYLE, Style
-from qmds_eval.report.table import UNDEFINED, Cell, Table, counted, number
+from qmds_eval.report.table import UNDEFINED, VALUE, Cell, Table, counted, number
 from qmds_eval.stats.coefficients import COEFFICIENTS
 from qmds_eval.stats.threshold import FOLDS
 
@@ -68,9 +68,9 @@ class Calibration(Scoreboard):
         return [vars(each) | by_column[each.column, each.human] for each in self.ratings]
 
     @override
-    def page(self) -> Page:
+    def page(self, style: Style = DEFAULT_STYLE) -> Page:
         scatters = [_scatter(self, each) for each in self.labels]
-        return replace(super().page(), title="Calibration", scatters=scatters)
+        return replace(super().page(style), title="Calibration", scatters=scatters)
 
     @override
     def tables(self, style: Style = DEFAULT_STYLE) -> list[Table]:
@@ -117,10 +117,11 @@ def _estimates(calibration: Calibration, rating: RatingSummary, style: Style) ->
             *([x.system, x.column] if several else [x.system]),
             scaled.cell(x.value, x.low, x.high, digits),
             scaled.cell(x.labels_value, x.labels_low, x.labels_high, digits),
-            f"{x.labelled:,}/{x.n:,}",
-            UNDEFINED if x.labels_to_halve is None else f"+{x.labels_to_halve:,}",
+            Cell(f"{x.labelled:,}/{x.n:,}", numbers={VALUE: x.labelled, "of": x.n}),
+            UNDEFINED if more is None else Cell(f"+{more:,}", numbers={VALUE: more}),
         ]
         for x in own
+        for more in [x.labels_to_halve]
     ]
     keys = ["system", "column"] if several else ["system"]
     grouped = f", rows grouped by {calibration.resampling.group!r}" * bool(calibration.group_count)
@@ -159,14 +160,18 @@ def _agreement(calibration: Calibration, rating: RatingSummary, style: Style) ->
 
 
 def _thresholds(calibration: Calibration, rating: RatingSummary, style: Style) -> Table:
-    sign = "%" if style.percent else ""
+    def share_of(share: float, rows: int) -> Cell:
+        cell = style.cell(share, digits=2)
+        text = f"{cell.text}{'%' * style.percent} of {rows:,}"
+        return Cell(text, numbers={**cell.numbers, "of": rows})
+
     rows: list[list[Cell | str]] = [
         [
             x.column,
             _rule(x),
             style.cell(x.balanced_accuracy, x.low, x.high, 2),
-            f"{style.number(x.sensitivity, digits=2)}{sign} of {x.good_rows:,}",
-            f"{style.number(x.specificity, digits=2)}{sign} of {x.bad_rows:,}",
+            share_of(x.sensitivity, x.good_rows),
+            share_of(x.specificity, x.bad_rows),
         ]
         for x in calibration.thresholds
         if x.human == rating.human

@@ -29,7 +29,7 @@ from qmds_eval.report.figures import BLUE, GREY
 from qmds_eval.report.html import Page
 from qmds_eval.report.panels import Chart, Line
 from qmds_eval.report.style import DEFAULT_STYLE, Style
-from qmds_eval.report.table import Cell, Marks, Table, counted, p_value
+from qmds_eval.report.table import Cell, Marks, Table, counted, p_cell
 from qmds_eval.results.result import MetricScores
 from qmds_eval.stats.sample import LARGE_SAMPLE
 
@@ -113,11 +113,11 @@ class Comparison(Scoreboard):
         return [dict(vars(each)) for each in self.comparisons] + self.slice_records
 
     @override
-    def page(self) -> Page:
+    def page(self, style: Style = DEFAULT_STYLE) -> Page:
         marks, labels, legend = _significance_marks(self, chain(*self._tested))
         first, *others = self.result.system_rows
         return replace(
-            super().page(),
+            super().page(style),
             title="System comparison",
             marks=marks,
             labels=labels,
@@ -267,23 +267,20 @@ def _table(
     corrected = len(comparison.comparisons) > len(comparison.columns) or bool(comparison.slices)
     directions = [comparison.result.columns[x.column].higher_is_better for x in named.values()]
     directed = None not in directions
+    counts = ("won", "tied", "lost") if directed else ("higher", "same", "lower")
     rows: list[list[Cell | str]] = []
     for (name, x), higher_is_better in zip(named.items(), directions, strict=True):
         tally, scaled = [x.wins, x.ties, x.losses], style.on(comparison.result, x.column)
+        if not directed and higher_is_better is False:
+            tally.reverse()
+        delta = scaled.cell(x.delta, signed=True)
         rows.append(
             [
                 name,
-                Cell(
-                    scaled.number(x.delta, signed=True),
-                    "",
-                    "*" * x.significant,
-                    x.significant and directed,
-                ),
-                *style.if_intervals(scaled.span(x.low, x.high, signed=True)),
-                p_value(x.p_adjusted),
-                "/".join(
-                    map(str, tally if directed or higher_is_better is not False else tally[::-1])
-                ),
+                replace(delta, mark="*" * x.significant, bold=x.significant and directed),
+                *style.if_intervals(scaled.span_cell(x.low, x.high, signed=True)),
+                p_cell(x.p_adjusted),
+                Cell("/".join(map(str, tally)), numbers=dict(zip(counts, tally, strict=True))),
             ]
         )
     header = [key, "delta", *style.if_intervals(comparison.interval_heading)]

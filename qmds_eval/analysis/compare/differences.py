@@ -15,6 +15,7 @@ from qmds_eval.analysis.slices import slice_numbers
 from qmds_eval.results.grouping import describe_ids
 from qmds_eval.results.properties import DIGESTS, numbered
 from qmds_eval.results.result import MetricScores, Result
+from qmds_eval.results.runs import ByInput
 from qmds_eval.stats.intervals import SharedResamples
 from qmds_eval.stats.permutation import permutation_p
 from qmds_eval.stats.resampling import MAX_RESAMPLES, Resampling
@@ -137,9 +138,9 @@ def resamples_for(resampling: Resampling, comparisons: int) -> int:
     return resampling.resamples or min(max(TEST_RESAMPLES, needed), MAX_RESAMPLES)
 
 
-def sliced(result: Result, pairings: Sequence[Pairing], by: str) -> Iterator[tuple[str, Pairing]]:
+def sliced(inputs: ByInput, pairings: Sequence[Pairing], by: str) -> Iterator[tuple[str, Pairing]]:
     """Yield each value of a field, with each pairing of the rows that have it."""
-    names, numbers = slice_numbers(result, by)
+    names, numbers = slice_numbers(inputs, by)
     for number, name in enumerate(names):
         for pairing in pairings:
             if (kept := numbers[pairing.rows] == number).any():
@@ -214,6 +215,8 @@ def _paired(
 
     columns = board.places(scores)
     for pairing in pairings:
+        if board.checkpoint:
+            board.checkpoint()
         groups = None if board.input_groups is None else board.input_groups[pairing.rows]
         if groups is not None and not np.ptp(groups):
             # A slice that is one group is about that group's inputs, which are then the units.

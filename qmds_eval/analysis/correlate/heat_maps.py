@@ -8,26 +8,31 @@ import numpy as np
 
 from qmds_eval.analysis.correlate.correlations import Correlation, Design
 from qmds_eval.report.html import HeatMap, Shade
-from qmds_eval.report.table import number, span
+from qmds_eval.report.style import Style
 from qmds_metrics.metric import Column
 
 
 def heat_maps(
-    correlations: Sequence[Correlation], design: Design, columns: Mapping[str, Column]
+    correlations: Sequence[Correlation], design: Design, columns: Mapping[str, Column], style: Style
 ) -> Iterator[HeatMap]:
     """Yield a map for each rating or, between columns, for each level."""
     kind = design.measure
-    fixed = ", length held fixed" if design.control_length else ""
+    suffix = ", length held fixed" if design.control_length else ""
+    suffix += ", multiplied by 100" if style.percent else ""
     for human in design.human:
         if own := [each for each in correlations if each.human == human]:
-            yield _with_rating(f"{kind} with {human}{fixed}", own, columns)
+            yield _with_rating(f"{kind} with {human}{suffix}", own, columns, style)
     coefficient = correlations[-1].coefficient
     for level in () if design.human else design.levels:
         own = [x for x in correlations if (x.level, x.coefficient) == (level, coefficient)]
-        yield _between_columns(f"{kind} between columns: {coefficient}, {level} level{fixed}", own)
+        yield _between_columns(
+            f"{kind} between columns: {coefficient}, {level} level{suffix}", own, style
+        )
 
 
-def _with_rating(title: str, own: Sequence[Correlation], columns: Mapping[str, Column]) -> HeatMap:
+def _with_rating(
+    title: str, own: Sequence[Correlation], columns: Mapping[str, Column], style: Style
+) -> HeatMap:
     """Put first the column whose correlations, on average, agree best with the rating."""
     squares = {(x.column, f"{x.level} {x.coefficient}"): x for x in own}
 
@@ -38,11 +43,13 @@ def _with_rating(title: str, own: Sequence[Correlation], columns: Mapping[str, C
 
     names = sorted(dict.fromkeys(x.column for x in own), key=agreement, reverse=True)
     header = list(dict.fromkeys(across for _, across in squares))
-    rows = {down: [_shade(squares.get((down, across))) for across in header] for down in names}
+    rows = {
+        down: [_shade(squares.get((down, across)), style) for across in header] for down in names
+    }
     return HeatMap(title, header, rows)
 
 
-def _between_columns(title: str, own: Sequence[Correlation]) -> HeatMap:
+def _between_columns(title: str, own: Sequence[Correlation], style: Style) -> HeatMap:
     """Put the columns that correlate side by side, by clustering them, and show each pair once."""
     from scipy.cluster.hierarchy import leaves_list, linkage
 
@@ -53,7 +60,7 @@ def _between_columns(title: str, own: Sequence[Correlation]) -> HeatMap:
     names = [names[place] for place in leaves_list(linkage(distances, "average"))]
     rows = {
         down: [
-            _shade(pairs[frozenset((down, across))]) if column <= row else Shade()
+            _shade(pairs[frozenset((down, across))], style) if column <= row else Shade()
             for column, across in enumerate(names[:-1])
         ]
         for row, down in enumerate(names[1:])
@@ -61,9 +68,10 @@ def _between_columns(title: str, own: Sequence[Correlation]) -> HeatMap:
     return HeatMap(title, names[:-1], rows)
 
 
-def _shade(correlation: Correlation | None) -> Shade:
+def _shade(correlation: Correlation | None, style: Style) -> Shade:
     if correlation is None:
         return Shade()
-    value = correlation.value
-    hint = f"{number(value)} {span(correlation.low, correlation.high)}, n = {correlation.n:,}"
-    return Shade(number(value, digits=2), hint, 0.0 if math.isnan(value) else round(value, 3))
+    value, cell = correlation.value, style.cell(correlation.value, digits=2)
+    interval = style.span(correlation.low, correlation.high)
+    hint = f"{style.number(value)} {interval}, n = {correlation.n:,}"
+    return Shade(cell.text, hint, 0.0 if math.isnan(value) else round(value, 3), cell.numbers)

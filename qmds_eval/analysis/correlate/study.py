@@ -17,7 +17,7 @@ from qmds_eval.common.warnings import ScoreWarning
 from qmds_eval.report.html import Page, Scatter
 from qmds_eval.report.panels import Chart, Line
 from qmds_eval.report.style import DEFAULT_STYLE, Style
-from qmds_eval.report.table import Cell, Table, p_value
+from qmds_eval.report.table import Cell, Table, p_cell
 from qmds_eval.stats.correlation_inference import FEW_UNITS
 from qmds_eval.stats.levels import Tables, mean_over_inputs
 from qmds_metrics.arrays import Floats
@@ -61,10 +61,12 @@ class CorrelationStudy(Scoreboard):
         ]
 
     @override
-    def page(self) -> Page:
-        maps = list(heat_maps(self.correlations, self.design, self.result.columns))
+    def page(self, style: Style = DEFAULT_STYLE) -> Page:
+        maps = list(heat_maps(self.correlations, self.design, self.result.columns, style))
         scatters = list(_scatters(self))
-        return replace(super().page(), title="Correlation study", heat_maps=maps, scatters=scatters)
+        return replace(
+            super().page(style), title="Correlation study", heat_maps=maps, scatters=scatters
+        )
 
     @override
     def tables(self, style: Style = DEFAULT_STYLE) -> list[Table]:
@@ -118,10 +120,10 @@ def _cells(study: CorrelationStudy, style: Style) -> dict[Correlation, Cell]:
     for own in rivals.values():
         best = max(filterfalse(math.isnan, own.values()), default=math.nan)
         for x, agreement in own.items():
-            cells[x] = Cell(
-                style.number(x.value),
-                style.short_span(x.low, x.high, digits=2),
-                "*" * ((x.column, x.human, x.level, x.coefficient) in marked),
+            cells[x] = replace(
+                style.cell(x.value, x.low, x.high),
+                detail=style.short_span(x.low, x.high, digits=2),
+                mark="*" * ((x.column, x.human, x.level, x.coefficient) in marked),
                 bold=not study.direction_notes and agreement == best,
             )
     return cells
@@ -180,8 +182,8 @@ def _tests(tests: Sequence[CorrelationTest], style: Style) -> Table:
     rows: list[list[Cell | str]] = [
         [
             *compress((test.human, test.level, test.column, test.coefficient), shown),
-            Cell(style.number(test.delta, signed=True), mark="*" * test.significant),
-            *map(p_value, (test.p, test.p_adjusted, test.p_williams)),
+            replace(style.cell(test.delta, signed=True), mark="*" * test.significant),
+            *map(p_cell, (test.p, test.p_adjusted, test.p_williams)),
         ]
         for test in tests
     ]

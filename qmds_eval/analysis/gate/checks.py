@@ -92,7 +92,7 @@ def apply_rules(
         InputError: Nothing fails, but a score whose direction is unknown has really risen.
     """
     result, mode = board.result, settings.mode
-    scopes = list(scopes_of(result, settings.by))
+    scopes = list(scopes_of(board.inputs, settings.by))
     regression = [rule for rule in settings.rules if isinstance(rule, NoRegression)]
     tests = [
         test

@@ -9,7 +9,7 @@ from qmds_eval.analysis.gate.faults import QUOTED_CHARACTERS, faults_in
 from qmds_eval.analysis.gate.matching import Match
 from qmds_eval.analysis.paired import CHANGES_SHOWN
 from qmds_eval.report.style import DEFAULT_STYLE, Style
-from qmds_eval.report.table import Table, counted, excerpt
+from qmds_eval.report.table import Cell, Table, counted, excerpt
 from qmds_eval.results.properties import EXCERPT_CHARACTERS, run_names, summary_start
 from qmds_eval.results.result import Result
 from qmds_metrics.example import Example
@@ -91,15 +91,15 @@ def failure_table(
     keys["run"] = [result.row_values(run_names)[each.row] for each in failures]
     keys = {name: values for name, values in keys.items() if name == "id" or len(set(values)) > 1}
     compared = [not math.isnan(each.baseline) for each in failures]
-    written = [(each, style.on(result, each.column).number) for each in failures]
-    numbers = {"score": [number(each.score) for each, number in written]}
+    written = [(each, style.on(result, each.column).cell) for each in failures]
+    numbers = {"score": [cell(each.score) for each, cell in written]}
     if any(compared):
-        before = [number(each.baseline) for each, number in written]
-        change = [number(each.score - each.baseline, signed=True) for each, number in written]
+        before = [cell(each.baseline) for each, cell in written]
+        change = [cell(each.score - each.baseline, signed=True) for each, cell in written]
         # A floor or a pass rate has no use for the baseline, which may well have a score.
         before, change = (
-            [text if shown else "" for text, shown in zip(texts, compared, strict=True)]
-            for texts in (before, change)
+            [x if shown else Cell("") for x, shown in zip(cells, compared, strict=True)]
+            for cells in (before, change)
         )
         numbers = {"baseline": before, **numbers, "change": change}
     texts = {
@@ -111,7 +111,7 @@ def failure_table(
         "reason": [each.reason for each in failures],
     }
     prose = {name: [x or "" for x in values] for name, values in texts.items() if any(values)}
-    columns = keys | numbers | prose
+    columns: dict[str, Sequence[Cell | str]] = {**keys, **numbers, **prose}
     where = "" if "column" in keys else f" in {failures[0].column}"
     title = f"The worst {'regressions' if all(compared) else 'examples'}{where}"
     rows = list(zip(*columns.values(), strict=True))

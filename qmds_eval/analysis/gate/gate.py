@@ -18,7 +18,7 @@ from qmds_eval.analysis.gate.verdict import Verdict
 from qmds_eval.analysis.gate.warnings import check_warnings
 from qmds_eval.analysis.saved import Scored
 from qmds_eval.analysis.scoreboard import Scoreboard
-from qmds_eval.analysis.slices import slice_numbers
+from qmds_eval.analysis.slices import check_slices
 from qmds_eval.analysis.sources import Unscored, as_result, open_source
 from qmds_eval.common.warnings import refuse_warnings
 from qmds_eval.report.html import FailedRule
@@ -172,7 +172,7 @@ def _scored(
     def check(rows: Result) -> None:
         group_numbers(rows, settings.resampling.group)
         if settings.by is not None:
-            slice_numbers(rows, settings.by)
+            check_slices(rows, settings.by)
         if earlier:
             match_systems(earlier, rows, settings.allow_changed, chosen)
 

@@ -8,6 +8,7 @@ import numpy as np
 from qmds_eval.analysis.scoreboard import Scoreboard
 from qmds_eval.analysis.slices import slice_numbers
 from qmds_eval.results.result import Result
+from qmds_eval.results.runs import ByInput
 from qmds_metrics.arrays import Integers
 
 
@@ -30,13 +31,13 @@ class Scope:
         return board.groups_of(inputs, sliced=bool(self.suffix))
 
 
-def scopes_of(result: Result, by: str | None) -> Iterator[Scope]:
+def scopes_of(inputs: ByInput, by: str | None) -> Iterator[Scope]:
     """Yield each system's rows, and after them those with each value of the field `by`."""
-    names, numbers = ([], np.empty(0)) if by is None else slice_numbers(result, by)
-    for system, rows in result.system_rows.items():
+    names, numbers = ([], np.empty(0)) if by is None else slice_numbers(inputs, by)
+    for system, rows in inputs.source.system_rows.items():
         yield Scope(system, rows)
         for number, name in enumerate(names):
-            if len(kept := rows[numbers[rows] == number]):
+            if len(kept := rows[numbers[inputs.places[rows]] == number]):
                 yield Scope(system, kept, f", where {by} is {name}", name)
 
 

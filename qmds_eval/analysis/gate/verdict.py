@@ -88,12 +88,12 @@ class Verdict(Scoreboard):
         return [dict(vars(check)) for check in self.checks] or super().records()
 
     @override
-    def page(self) -> Page:
+    def page(self, style: Style = DEFAULT_STYLE) -> Page:
         if not self.checks:
-            return super().page()
+            return super().page(style)
         status = "passed" if self.passed else "failed"
         return replace(
-            super().page(),
+            super().page(style),
             title=f"Gate {status}",
             status=status,
             failed_rules=self.failed_rules,
@@ -152,7 +152,7 @@ class Verdict(Scoreboard):
         cases, failures = [], self._failures_by_check()
         for check in self.checks:
             output, own = check.reason, failures.get((check.system, check.title))
-            if detectable := _detectable(check, DEFAULT_STYLE):
+            if detectable := _detectable(check, DEFAULT_STYLE).text:
                 output += f"; smallest detectable drop: {detectable}"
             table = failure_table(self.result, own) if own else None
             cases.append(
@@ -195,18 +195,17 @@ class Verdict(Scoreboard):
 
     def _checks_table(self, style: Style) -> Table:
         compared = any(check.rule == NoRegression.kind for check in self.checks)
-        has_detectable = any(_detectable(check, style) for check in self.checks)
+        has_detectable = any(_detectable(check, style).text for check in self.checks)
         rows: list[list[Cell | str]] = []
         lines = list(self._check_lines())
         for name, check in lines:
             scaled = style if check.rule == PassRate.kind else style.on(self.result, check.column)
-            delta = scaled.number(check.delta, signed=True)
-            change = Cell(delta, scaled.short_span(check.low, check.high))
+            change = scaled.cell(check.delta, check.low, check.high, signed=True)
             rows.append(
                 [
                     _status(check),
                     name,
-                    scaled.number(check.value),
+                    scaled.cell(check.value),
                     *([change if check.rule == NoRegression.kind else ""] if compared else []),
                     *([_detectable(check, scaled)] if has_detectable else []),
                     check.reason,
@@ -245,7 +244,7 @@ def _status(check: Check) -> Cell:
     return Cell("skip" if check.reason == NOT_APPLICABLE else "pass")
 
 
-def _detectable(check: Check, style: Style) -> str:
-    if math.isnan(check.detectable_drop):
-        return ""
-    return "unknown" if math.isinf(check.detectable_drop) else style.number(check.detectable_drop)
+def _detectable(check: Check, style: Style) -> Cell:
+    if math.isnan(drop := check.detectable_drop):
+        return Cell("")
+    return Cell("unknown") if math.isinf(drop) else style.cell(drop)

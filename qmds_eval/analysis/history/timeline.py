@@ -17,7 +17,7 @@ from qmds_eval.common.warnings import ScoreWarning
 from qmds_eval.report.formats import Outcome
 from qmds_eval.report.html import Page
 from qmds_eval.report.style import DEFAULT_STYLE, Style
-from qmds_eval.report.table import Cell, Table, counted, percent
+from qmds_eval.report.table import VALUE, Cell, Table, counted, percent
 from qmds_eval.results.result import Result
 from qmds_eval.stats.resampling import Resampling
 from qmds_metrics.files import PathLike
@@ -139,7 +139,7 @@ class History(Outcome):
         return {key: plain(value) for key, value in data.items()}
 
     @override
-    def page(self) -> Page:
+    def page(self, style: Style = DEFAULT_STYLE) -> Page:
         board = self.snapshots[-1].board
         return Page("History", board.intervals, board.interval_heading, board.main_column)
 
@@ -165,8 +165,10 @@ class History(Outcome):
         rows: list[list[Cell | str]] = []
         for index, each in enumerate(self.snapshots):
             time, changed = each.result.time, self.changed_examples(index)
-            changes = ", ".join(f"{len(ids):,} {kind}" for kind, ids in changed.items() if ids)
-            size = Cell(f"{len(set(each.result.ids)):,}", changes and f"({changes})")
+            counts = {kind: len(ids) for kind, ids in changed.items() if ids}
+            changes = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
+            total = len(set(each.result.ids))
+            size = Cell(f"{total:,}", changes and f"({changes})", numbers={VALUE: total, **counts})
             when = f"{time:%Y-%m-%d %H:%M}" if time else "unknown"
             rows.append(
                 [each.name, when, size, " ".join(x for x in tags[index] if x not in common)]
@@ -190,7 +192,7 @@ class History(Outcome):
         rows: list[list[Cell | str]] = [
             [
                 each.name,
-                Cell(style.number(each.value), style.short_span(each.low, each.high)),
+                style.cell(each.value, each.low, each.high),
                 self._cell(each, each.previous, replace(style, intervals=False)),
                 self._cell(each, each.first, style),
             ]
@@ -203,8 +205,9 @@ class History(Outcome):
     def _cell(self, point: Point, shift: Shift | None, style: Style) -> Cell:
         if shift is None:
             return Cell("")
-        detail, mark = style.short_span(shift.low, shift.high), self.mark(point, shift)
-        return Cell(style.number(shift.delta, signed=True), detail, mark, bold=bool(mark))
+        cell = style.cell(shift.delta, shift.low, shift.high, signed=True)
+        mark = self.mark(point, shift)
+        return replace(cell, mark=mark, bold=bool(mark))
 
     def _notes(self, style: Style) -> Iterator[str]:
         intervals = f" Intervals are at {percent(self.resampling.confidence)}, each alone."

@@ -41,7 +41,7 @@ def command(
     """Score summaries, with confidence intervals."""
     from qmds_eval.analysis.scoreboard import Scoreboard
     from qmds_eval.analysis.sliced_scores import SlicedScores
-    from qmds_eval.analysis.slices import slice_numbers
+    from qmds_eval.analysis.slices import check_slices
     from qmds_eval.analysis.sources import Unscored, as_result
     from qmds_eval.results.grouping import group_numbers
     from qmds_eval.results.own_scores import given_directions
@@ -67,7 +67,7 @@ def command(
     def check(rows: "Result") -> None:
         group_numbers(rows, settings.group)
         if by is not None:
-            slice_numbers(rows, by)
+            check_slices(rows, by)
 
     result = as_result(
         source,

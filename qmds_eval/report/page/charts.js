@@ -3,10 +3,11 @@
 const WIDEST = 600;
 const NARROWEST = 280;
 const ROW = 26;
-const AXIS = 24;
+const AXIS = 44;
 const CHARACTER = 7;
 const MOST_POINTS = 3000;
 const MOST_LABELLED_POINTS = 10;
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
 // These attributes colour a saved chart. On the page, the style sheet overrides them by class.
 const LOOKS = {
@@ -30,21 +31,26 @@ function scale(values, start, end) {
   const room = 0.04 * (high - low) || 0.5;
   [low, high] = [low - room, high + room];
   const place = (value) => start + ((value - low) / (high - low)) * (end - start);
-  const least = (high - low) / Math.max(3, Math.abs(end - start) / 60);
+  // A round step is up to 2.5 times the least, so this leaves two ticks or more.
+  const least = (high - low) / Math.max(5, Math.abs(end - start) / 60);
   const power = 10 ** Math.floor(Math.log10(least));
   const step = [1, 2, 5].map((each) => each * power).find((each) => each >= least) ?? 10 * power;
   const first = Math.ceil(low / step);
   place.ticks = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) =>
     Number(((first + index) * step).toPrecision(10)),
   );
+  place.middle = (start + end) / 2;
   return place;
 }
 
-function horizontalAxis(x, bottom) {
-  return x.ticks.map((tick) => [
+function horizontalAxis(x, bottom, name) {
+  const text = (kind, across, down, content) =>
+    svg("text", { ...look(kind), x: across, y: bottom + down, "text-anchor": "middle" }, content);
+  const ticks = x.ticks.map((tick) => [
     svg("line", { ...look("grid"), x1: x(tick), x2: x(tick), y1: 0, y2: bottom }),
-    svg("text", { ...look("tick"), x: x(tick), y: bottom + 16, "text-anchor": "middle" }, tick),
+    text("tick", x(tick), 16, tick),
   ]);
+  return [ticks, text("label", x.middle, 36, name)];
 }
 
 function figure(id, caption, height, parts, note) {
@@ -61,6 +67,14 @@ function figure(id, caption, height, parts, note) {
   );
 }
 
+// Names often differ only at their ends, as model-8b and model-70b do, so the middle is cut.
+function shortened(name, room) {
+  const letters = [...name];
+  if (letters.length <= room) return name;
+  const end = Math.floor(room / 2);
+  return [...letters.slice(0, room - end - 1), "…", ...letters.slice(-end)].join("");
+}
+
 // A chart with a line for each system, the best first. `draw` fills in one line.
 function systemChart(column, values, draw) {
   const systems = column.systems.map((x, index) => ({ ...x, name: data.systems[index].label }));
@@ -73,13 +87,14 @@ function systemChart(column, values, draw) {
   const x = scale(values, left, chartWidth() - 40);
   const lines = systems.map((system, index) => {
     const y = ROW * (index + 0.5);
-    const letters = [...system.name];
-    const label = letters.length > room ? `${letters.slice(0, room - 1).join("")}…` : system.name;
-    const hint = `${system.name}: ${formatted(system.value)} [${formatted(system.low)}, ${formatted(system.high)}], n = ${system.n}`;
+    const label = shortened(system.name, room);
+    const [value, low, high] = ["value", "low", "high"].map((x) => formatted(system[x], column));
+    const hint = `${system.name}: ${value} [${low}, ${high}], n = ${system.n}`;
     const name = svg("text", { ...look("label"), x: left - 8, y: y + 4, "text-anchor": "end" }, label);
     return svg("g", {}, svg("title", {}, hint), name, system.value !== null && draw(system, x, y));
   });
-  return [ROW * systems.length + AXIS, [horizontalAxis(x, ROW * systems.length), lines]];
+  const bottom = ROW * systems.length;
+  return [bottom + AXIS, [horizontalAxis(x, bottom, scaledName(column)), lines]];
 }
 
 function intervalChart(column) {
@@ -91,7 +106,7 @@ function intervalChart(column) {
   ]);
   return figure(
     "intervals",
-    `${column.name}: score and ${data.interval}`,
+    `${scaledName(column)}: score and ${data.interval}`,
     ...chart,
     data.legend && `${data.legend}.`,
   );
@@ -113,15 +128,16 @@ function distributionChart(column) {
       return count > 0 && svg("rect", { ...look("bar"), ...box });
     });
   });
-  return figure("distributions", `${column.name}: distribution over the examples`, ...chart);
+  const caption = `${scaledName(column)}: distribution over the examples`;
+  return figure("distributions", caption, ...chart);
 }
 
 // `points` are [x, y, name].
 function scatterPlot(id, caption, points, names, dense, note) {
   const [left, bottom, width] = [62, 300, chartWidth()];
   const known = points.filter(([x, y]) => x !== null && y !== null);
-  const every = Math.ceil(known.length / MOST_POINTS);
-  const shown = known.filter((_, index) => index % every === 0);
+  // Every second point would be of one system only, where two systems' rows alternate.
+  const shown = known.filter((_, index) => (index * GOLDEN_RATIO) % 1 < MOST_POINTS / known.length);
   const x = scale(
     shown.map((point) => point[0]),
     left,
@@ -135,12 +151,11 @@ function scatterPlot(id, caption, points, names, dense, note) {
   const labelled = !dense && shown.length <= MOST_LABELLED_POINTS;
   const centred = { ...look("label"), "text-anchor": "middle" };
   const parts = [
-    horizontalAxis(x, bottom),
+    horizontalAxis(x, bottom, names[0]),
     y.ticks.map((tick) => [
       svg("line", { ...look("grid"), x1: left, x2: width - 20, y1: y(tick), y2: y(tick) }),
       svg("text", { ...look("tick"), x: left - 6, y: y(tick) + 4, "text-anchor": "end" }, tick),
     ]),
-    svg("text", { ...centred, x: (left + width) / 2, y: bottom + 36 }, names[0]),
     svg("text", { ...centred, transform: `translate(14 ${bottom / 2}) rotate(-90)` }, names[1]),
     shown.map(([across, up, name]) => {
       const dot = {
@@ -161,12 +176,13 @@ function scatterPlot(id, caption, points, names, dense, note) {
       ];
     }),
   ];
-  const notes = [every > 1 && `One summary in ${every} is plotted.`, note];
-  return figure(id, caption, bottom + 44, parts, notes.filter(Boolean).join(" "));
+  const sample = `This is a sample of ${grouped(shown.length)} summaries.`;
+  const notes = [shown.length < known.length && sample, note];
+  return figure(id, caption, bottom + AXIS, parts, notes.filter(Boolean).join(" "));
 }
 
 function scatterPlots(column, target) {
-  const names = [column.name, target.name];
+  const names = [column, target].map(scaledName);
   const means = target.points[data.columns.indexOf(column)];
   const systems = means.map((point, index) => [...point, data.systems[index].label]);
   const summaries = data.rows.map(([id, system], row) => [

@@ -43,11 +43,17 @@ function unfold(details) {
 // Texts of a metric's own may hold direction overrides, which this makes harmless.
 const isolated = (text) => html("bdi", {}, String(text));
 
-function formatted(value) {
+// A column's numbers come already multiplied by its factor, which is 100 under --percent.
+const scaledName = ({ name, factor }) => (factor === 1 ? name : `${name} (×${factor})`);
+
+// Unless the user chose the digits, only zero is shown as zero.
+function formatted(value, { factor }) {
   if (value === null) return "n/a";
+  const decimals = data.digits ?? (factor === 1 ? 4 : 2);
   const size = Math.abs(value);
-  return size > 0 && (size < 0.001 || size >= 1e12) ? value.toExponential(2) : value.toFixed(4);
+  const tiny = data.digits === null && size > 0 && size < 0.5 * 10 ** -decimals;
+  return tiny || size >= 1e12 ? value.toExponential(1) : value.toFixed(decimals);
 }
 
-const signed = (value) => (value > 0 ? "+" : "") + formatted(value);
+const signed = (value, column) => (value > 0 ? "+" : "") + formatted(value, column);
 const grouped = (count) => count.toLocaleString("en");

@@ -7,9 +7,10 @@ const systemLabel = ({ system, run }) => data.systems[system].label + (run && `,
 const fact = (name, value, kind = "") =>
   html("span", { class: "fact" }, `${name} `, html("b", { class: kind }, value));
 
-function changeFact(name, change, { direction }) {
-  const kind = direction * change < 0 ? "worse" : direction * change > 0 ? "better" : "";
-  return fact(name, signed(change), `change ${kind}`);
+function changeFact(name, change, column) {
+  const gain = column.direction * change;
+  const kind = gain < 0 ? "worse" : gain > 0 ? "better" : "";
+  return fact(name, signed(change, column), `change ${kind}`);
 }
 
 function exampleHeading({ example, other, baseline, score, difference: gap }, view) {
@@ -29,7 +30,7 @@ function exampleHeading({ example, other, baseline, score, difference: gap }, vi
     html("h3", {}, link),
     other && changeFact("difference", gap, view.column),
     baseline !== null && [
-      fact("baseline", formatted(baseline)),
+      fact("baseline", formatted(baseline, view.column)),
       changeFact("change", difference(score, baseline), view.column),
     ],
     example.query && html("div", { class: "query" }, textBox(example.query, example.query)),
@@ -41,8 +42,8 @@ function summaryPane(example, { column, target }) {
     "h4",
     {},
     isolated(systemLabel(example)),
-    fact(column.name, formatted(column.scores[example.row]), "score"),
-    target && fact(target.name, formatted(target.values[example.row])),
+    fact(scaledName(column), formatted(column.scores[example.row], column), "score"),
+    target && fact(scaledName(target), formatted(target.values[example.row], target)),
   );
   const text = hasSummaries && sharedWords(example.summary, referencesShown(example, column));
   return html("div", { class: "pane summary" }, heading, text);
@@ -83,7 +84,7 @@ function referencePane(sides, column) {
 // The claims of the column's own metric are open where the reader has come to look for a cause.
 function accountPane(example, view, named) {
   const { list, link } = documentList(example);
-  const looking = view.id !== null || Boolean(view.rule);
+  const looking = view.id !== null || Boolean(view.rule) || examples.length === 1;
   const accounts = Object.entries(example.explanations).map(([metric, account]) =>
     explanation(metric, account, link, looking && metric === view.column.metric),
   );

@@ -21,11 +21,14 @@ function claimAccount(claim, link) {
     claim.contradicted_by && claim.verdict !== "contradicted" && "contradicted",
     Number.isInteger(claim.repeats) && `repeats sentence ${claim.repeats + 1}`,
   ];
+  const chances = Object.entries({ support: claim.support, "answers the query": claim.answers })
+    .filter(([, chance]) => Number.isFinite(chance))
+    .map(([name, chance]) => `${name} ${chance.toFixed(2)}`);
   return html(
     "li",
     {},
     isolated(claim.text),
-    Number.isFinite(claim.support) && html("small", {}, ` support ${claim.support.toFixed(2)}`),
+    html("small", {}, ` ${chances.join(", ")}`),
     flags.map((flag) => flag && html("span", { class: "flag" }, flag)),
     claim.bad_citations?.map(badCitation),
     claim.claim && html("div", { class: "note" }, "Checked as: ", isolated(claim.claim)),

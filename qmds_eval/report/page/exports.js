@@ -6,7 +6,9 @@ const FORMAT_NAMES = { csv: "CSV", tex: "LaTeX", svg: "SVG" };
 function exportButton(title, extension, content) {
   function save() {
     const stem = title.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "");
-    const file = new Blob([content()], { type: `${MEDIA_TYPES[extension]};charset=utf-8` });
+    // Without a byte-order mark, Excel garbles every accent and curly quotation mark.
+    const parts = [extension === "csv" ? "\ufeff" : "", content()];
+    const file = new Blob(parts, { type: `${MEDIA_TYPES[extension]};charset=utf-8` });
     const href = URL.createObjectURL(file);
     html("a", { href, download: `${[...stem].slice(0, 60).join("")}.${extension}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -24,15 +26,16 @@ function csvField(value) {
 
 function examplesCsv(entries, { column, target, against }) {
   const other = against !== null && data.systems[against].name;
+  const score = scaledName(column);
   const fields = [
     ["id", (x) => x.id],
     ["system", (x) => data.systems[x.example.system].name],
     entries.some((x) => x.example.run) && ["run", (x) => x.example.run],
-    [column.name, (x) => x.score],
-    other && [`${column.name} of ${other}`, (x) => x.other && column.scores[x.other.row]],
+    [score, (x) => x.score],
+    other && [`${score} of ${other}`, (x) => x.other && column.scores[x.other.row]],
     other && ["difference", (x) => x.difference && Number(x.difference.toPrecision(10))],
     entries.some((x) => x.baseline !== null) && ["baseline", (x) => x.baseline],
-    target && target.name !== column.name && [target.name, (x) => x.target],
+    target && target.name !== column.name && [scaledName(target), (x) => x.target],
     ["query", (x) => x.example.query],
     ["summary", (x) => x.example.summary],
     other && [`summary of ${other}`, (x) => x.other?.summary],

@@ -35,10 +35,13 @@ function difference(after, before) {
   return Math.abs(after - before) <= 1e-10 * Math.abs(before) ? 0 : after - before;
 }
 
-const comparableTexts = new Map();
+// A phrase that is copied from the page has one space where its text has several, or a line break.
+const searchable = (text) => comparable(text).replace(/\s\s+|[\t\n]/g, " ");
+
+const searchableTexts = new Map();
 function holds(text, search) {
-  if (!comparableTexts.has(text)) comparableTexts.set(text, comparable(text));
-  return comparableTexts.get(text).includes(search);
+  if (!searchableTexts.has(text)) searchableTexts.set(text, searchable(text));
+  return searchableTexts.get(text).includes(search);
 }
 
 // An entry is an example with its score, and with what the view sets it against.
@@ -58,7 +61,7 @@ function entryOf(example, { column, target, against }, baseline = null) {
 
 function selectEntries(view) {
   const { rule, system, against, id, sort } = view;
-  const search = comparable(view.search);
+  const search = searchable(view.search);
   const matches = ({ example, other }) =>
     [example.id, example.query, example.summary, other?.summary ?? "", ...example.references].some(
       (text) => holds(text, search),
