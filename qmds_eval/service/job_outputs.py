@@ -24,8 +24,13 @@ OUTPUTS = {
 _CSV_ROWS_AT_ONCE = 1_000
 
 
-def write_outputs(upload: Upload, outcome: Scoreboard, between: Callable[[], object]) -> None:
-    """Write every output. `between` is called before each slow one, and may raise to stop."""
+def write_outputs(
+    upload: Upload, outcome: Scoreboard, between: Callable[[], object], *, documents: bool
+) -> None:
+    """Write every output. `between` is called before each slow one, and may raise to stop.
+
+    `documents` says whether the report has them.
+    """
     folder, result = upload.folder, outcome.result
     replace(result, examples=upload.rows_for_client(result.examples)).save(
         folder / OUTPUTS["saved"]
@@ -33,7 +38,7 @@ def write_outputs(upload: Upload, outcome: Scoreboard, between: Callable[[], obj
     write_json_lines(folder / OUTPUTS["per_example"], per_example_rows(result))
     for format in ("json", "csv", "html"):
         between()
-        write_text(folder / OUTPUTS[format], outcome.render(format))
+        write_text(folder / OUTPUTS[format], outcome.render(format, documents=documents))
 
 
 def output_path(folder: Path, format: str) -> Path:

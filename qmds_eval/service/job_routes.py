@@ -51,6 +51,7 @@ class JobOptions:
     compare: Annotated[bool, Query(description="Also compare the systems")] = False
     baseline: Annotated[str | None, Query(description="A system; without it, all pairs")] = None
     shared_ids: bool = False
+    documents: Annotated[bool, Query(description="Put the documents in the report")] = True
 
     def settings(self) -> dict[str, Any]:
         """Check them, and return them as a job stores them."""

@@ -80,6 +80,7 @@ class Jobs:
         told = {name: getattr(job, name) for name in ("id", "state", "error", "expires")}
         asked = {name: job.settings.get(name) for name in ("name", "metrics", "baseline")}
         asked |= {name: job.settings.get(name, False) for name in ("single", "compare")}
+        asked["documents"] = job.settings.get("documents", True)
         return told | asked | dict.fromkeys(("estimate", "stage", "rows", "rows_done")) | progress
 
     def delete(self, job: Job) -> None:
@@ -112,16 +113,18 @@ class Jobs:
         self._check_interrupted(job)["stage"] = "reading"
         rows = self._upload(job).rows()
         self._check_limits(job, rows, metrics)
+        checkpoint = partial(self._check_interrupted, job)
         outcome: Scoreboard
         if settings.get("compare"):
             source = Unscored(rows, partial(self._score, job), self._scorer.allowed.build)
             pairing = {name: settings[name] for name in ("baseline", "shared_ids")}
-            outcome = compare(source, metrics, **pairing)
+            outcome = replace(compare(source, metrics, **pairing), checkpoint=checkpoint)
             if settings["strict"]:
                 refuse_warnings(outcome.warnings, settings["accept"])
         else:
-            outcome = Scoreboard(self._score(job, rows, metrics))
-        write_outputs(self._upload(job), outcome, partial(self._check_interrupted, job))
+            outcome = Scoreboard(self._score(job, rows, metrics), checkpoint=checkpoint)
+        documents = settings.get("documents", True)
+        write_outputs(self._upload(job), outcome, checkpoint, documents=documents)
         return len(outcome.result.ids) * len(metrics)
 
     def _check_limits(self, job: Job, rows: Iterable[Example], metrics: Sequence[Metric]) -> None:

@@ -112,7 +112,7 @@ class JobEstimate(BaseModel):
 class JobStatus(BaseModel):
     """A job's state. `done` and `total` count rows times metrics; `expires` is in Unix time.
 
-    `stage`, `rows` and `rows_done` are set while it runs. The last five fields are as submitted.
+    `stage`, `rows` and `rows_done` are set while it runs. The last six fields are as submitted.
     """
 
     id: str
@@ -130,6 +130,7 @@ class JobStatus(BaseModel):
     single: bool
     compare: bool
     baseline: str | None
+    documents: bool
 
 
 class Health(BaseModel):

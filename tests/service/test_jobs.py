@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import qmds_eval as qe
+from qmds_eval.analysis.compare import differences
 from qmds_eval.service import job_outputs, jobs
 from qmds_eval.service.job_store import JobStore
 from qmds_eval.service.uploads import UPLOAD
@@ -61,6 +62,32 @@ def test_a_job_compares_as_the_library_does(http):
     assert http.get(f"/v1/jobs/{job}/result?format=csv").text == expected.render("csv")
 
 
+def test_a_report_can_leave_out_the_documents(http):
+    rows = as_lines([{"summary": "It sailed.", "references": "It left.", "documents": ["Secret"]}])
+    for documents in (True, False):
+        status = finished(http, submit(http, rows, documents=documents))
+        assert status["documents"] is documents
+        assert ("Secret" in http.get(f"/v1/jobs/{status['id']}/report").text) is documents
+
+
+def test_deleting_a_comparison_stops_its_tests(tmp_path, monkeypatch):
+    pairs, deleted, paired = [], threading.Event(), differences.Paired
+
+    def pair_slowly(*arguments, **options):
+        pairs.append(deleted.is_set())
+        deleted.wait(240)
+        return paired(*arguments, **options)
+
+    monkeypatch.setattr(differences, "Paired", pair_slowly)
+    with in_process(tmp_path) as http:
+        job = submit(http, as_lines(demo_rows()), compare=True)
+        wait_for(lambda: pairs)
+        http.delete(f"/v1/jobs/{job}")
+        deleted.set()
+    assert pairs == [False]  # The first of six was begun before the deletion, and none after it.
+    assert not list(tmp_path.glob("job-*"))
+
+
 def test_a_comparison_and_a_single_row_are_held_to_their_limits(tmp_path):
     rows = as_lines({"id": 1, "system": x, "summary": "a", "references": "a"} for x in "abc")
     with in_process(tmp_path, tests=2) as http:
@@ -72,10 +99,10 @@ def test_a_comparison_and_a_single_row_are_held_to_their_limits(tmp_path):
 def test_a_single_row_does_not_wait_for_other_jobs(tmp_path, monkeypatch):
     release = threading.Event()
 
-    def write_slowly(upload, outcome, between):
+    def write_slowly(upload, outcome, between, **options):
         if len(outcome.result.ids) > 1:
             release.wait(240)
-        job_outputs.write_outputs(upload, outcome, between)
+        job_outputs.write_outputs(upload, outcome, between, **options)
 
     monkeypatch.setattr(jobs, "write_outputs", write_slowly)
     with in_process(tmp_path) as http:

@@ -128,13 +128,28 @@ def visit_and_return(page):
     page.go_back()
 
 
-def test_a_query_and_documents_need_no_reference(page):
+def test_a_query_and_documents_need_no_reference_and_can_stay_out_of_the_report(page):
+    page.check("#no-documents")
     page.uncheck("[value=rouge]")
     page.check("[value=data_stats]")
     paste(page, "Café isn’t shut", query="Is it open?", documents="Cafe\u0301 isn't\n---\nopen")
     assert score_of(page, "coverage") != "n/a"
     assert page.locator("#matches mark").count() == 4
     assert page.locator("#matches h3").all_inner_texts()[::3] == ["Query", "Document 2"]
+    assert "isn't" not in downloaded(page, "report.html")[1].partition('"texts"')[2]
+
+
+def test_a_pasted_summary_does_not_wait_for_a_file_that_is_being_sent(page):
+    held = []
+    page.route("**/v1/jobs?*name=*", lambda route, _: held.append(route))
+    choose(page, as_lines(demo_rows()))
+    page.click("#score")
+    page.check("[value=paste]")
+    paste(page, "A cat.", references="A cat.")
+    page.click("#summary")
+    held[0].continue_()
+    shows(page, "Scores of rows.jsonl")
+    assert page.evaluate("document.activeElement.id") == "summary"
 
 
 @BOTH_SIZES
@@ -237,11 +252,14 @@ def test_a_job_is_listed_only_for_its_user_until_it_is_deleted_or_gone(page, bro
     assert live.http.get("/v1/jobs").status_code == 405
 
     live.http.delete(f"/v1/jobs/{first}")
+    page.go_back()
     page.reload()
-    page.wait_for_selector("#jobs li:only-child:has-text('The second.')")
+    page.wait_for_selector("#notice:has-text('expired or been deleted')")
+    page.click("#jobs li:only-child a:has-text('The second.')")
+    shows(page, "The second.")
     page.click("#jobs button")
     page.wait_for_selector("#jobs:empty", state="attached")
     assert page.is_hidden("#outcome")
     assert live.http.get(f"/v1/jobs/{second}").status_code == 404
-    page.go_back()
+    page.goto(f"{live.url}/#job={second}")
     page.wait_for_selector("#notice:has-text('expired or been deleted')")

@@ -21,9 +21,10 @@ export async function showOutcome(job, signal) {
 
   const title = job.compare ? `Comparison of the systems in ${titleOf(job)}` : `Scores of ${titleOf(job)}`;
   const baseline = job.baseline === null ? "" : ` Baseline: ${job.baseline}.`;
+  const documents = job.documents ? "" : " The report leaves out the documents, but saved.jsonl has them.";
   document.title = `${title} · qmds-eval`;
   byId("outcome-title").textContent = title;
-  byId("outcome-note").textContent = `Metrics: ${(job.metrics ?? ["rouge"]).join(", ")}.${baseline} Kept until ${dated(1000 * job.expires)}.`;
+  byId("outcome-note").textContent = `Metrics: ${(job.metrics ?? ["rouge"]).join(", ")}.${baseline} Kept until ${dated(1000 * job.expires)}.${documents}`;
   byId("pasted").replaceChildren(...pasted);
   byId("downloads").replaceChildren("Download", ...downloads(job));
   byId("outcome").hidden = false;

@@ -16,7 +16,8 @@ const source = byId("form").elements.source;
 const awaited = () => sessionStorage.getItem(AWAITED);
 const showError = (message) => (byId("error").textContent = message);
 
-let sending = null;
+// What is on its way to the service, by source. A pasted summary does not wait for a file to arrive.
+const sending = new Map();
 let opening = new AbortController();
 // The form's texts as they were scored, while a pasted summary's scores are shown.
 let scoredTexts = null;
@@ -30,7 +31,7 @@ function showProgress(progress) {
 
 function stopWaiting() {
   sessionStorage.removeItem(AWAITED);
-  if (!sending) showProgress(null);
+  if (!sending.size) showProgress(null);
 }
 
 async function jobInForm() {
@@ -44,13 +45,15 @@ async function jobInForm() {
 
 // The last result stays in view until this job has one of its own.
 async function submit() {
-  if (sending) return;
-  const { signal } = (sending = new AbortController());
+  const kind = source.value;
+  if (sending.has(kind)) return;
+  const { signal } = sending.set(kind, new AbortController()).get(kind);
   showError("");
   try {
     const { title, body, options } = await jobInForm();
     const specs = chosenMetrics().map((spec) => ["metric", spec]);
     if (!specs.length) throw new Error("Choose a metric.");
+    if (byId("no-documents").checked) options.push(["documents", "false"]);
     stopWaiting();
     const sent = (share) => showProgress({ text: `Sending: ${Math.floor(100 * share)}%`, share });
     sent(0);
@@ -61,13 +64,13 @@ async function submit() {
   } catch (error) {
     showError(signal.aborted ? "Cancelled." : error.message);
   }
-  sending = null;
-  if (!awaited()) showProgress(null);
+  sending.delete(kind);
+  if (!awaited()) stopWaiting();
 }
 
 async function cancel() {
   const id = awaited();
-  if (sending) return sending.abort();
+  if (sending.size) return sending.forEach((each) => each.abort());
   await deleteJob(id);
   if (awaited() !== id) showError("Cancelled.");
   byId("score").focus();
@@ -80,14 +83,13 @@ function onStatus({ detail: job }) {
   if (job.error) return showError(causeOf(job));
   history.pushState(null, "", addressOf(job.id));
   byId("announcement").textContent = `Finished ${titleOf(job)}.`;
-  // The user may have typed on while it ran.
+  // The user may have typed on while it ran, and may still be typing.
   openAddress({ keepForm: true });
 }
 
 function onGone({ detail: id }) {
   if (id === awaited()) stopWaiting();
   if (id !== idInAddress()) return;
-  opening.abort();
   history.replaceState(null, "", location.pathname);
   hideOutcome();
 }
@@ -122,6 +124,7 @@ async function openAddress({ keepForm = false } = {}) {
     }
     scoredTexts = row && textsOf(row);
     showForm();
+    if (keepForm && document.activeElement.matches("textarea")) return;
     byId("outcome-title").focus({ preventScroll: true });
     byId("outcome").scrollIntoView();
   } catch (error) {
@@ -179,6 +182,7 @@ jobEvents.addEventListener("status", onStatus);
 jobEvents.addEventListener("gone", onGone);
 jobEvents.addEventListener("problem", ({ detail }) => showError(detail));
 for (const type of ["input", "change"]) byId("form").addEventListener(type, showForm);
+byId("file").addEventListener("change", () => showError(""));
 byId("cancel").addEventListener("click", cancel);
 byId("report").addEventListener("toggle", showReport);
 addEventListener("hashchange", () => byId("workspace").hidden || openAddress());

@@ -44,7 +44,7 @@ const textOf = (document) => document.text ?? document;
 
 function formatted(value) {
   if (value === null) return "n/a";
-  return value && Math.abs(value) < 0.0001 ? value.toExponential(1) : value.toFixed(4);
+  return value && Math.abs(value) < 0.00005 ? value.toExponential(1) : value.toFixed(4);
 }
 
 function matches({ summary = "", query, references = [], documents = [] }) {
