@@ -1,6 +1,6 @@
 """The promises that every summarizer makes, as one check."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -44,8 +44,8 @@ def check_summarizer(
 
     It must write something for ordinary and for awkward documents, also when the query matches
     nothing or the limit is tiny. The same seed must give the same summary, after a fresh `fit`
-    and whatever came before. It must survive its signature, and one that learns must refuse to
-    learn from nothing. Every option must change some summary, or be refused.
+    and whatever came before. It must survive its signature, and one that needs training must
+    refuse to learn from nothing. Every option must change some summary, or be refused.
 
     Args:
         system: The summarizer, its spec, or a function.
@@ -76,12 +76,17 @@ def check_summarizer(
     )
     suite.require(again == expected, "the same seed gives another summary")
     _check_options(built, variations or {}, training, row)
-    if built.learns:
-        try:
-            built.fit([])
-        except InputError:
-            return
-        suite.require(False, "it learns from no rows without an InputError")
+    if built.learns and _refuses(lambda: built.answer(task_from(row, DocumentCache(), seed=0))):
+        refused = _refuses(lambda: built.fit([]))
+        suite.require(refused, "it learns from no rows without an InputError")
+
+
+def _refuses(call: Callable[[], object]) -> bool:
+    try:
+        call()
+    except InputError:
+        return True
+    return False
 
 
 def _check_options(

@@ -18,6 +18,8 @@ OTHER_VALUES = {
     "oracle": {"min_words": 13},
     "k21": {"layers": [4], "max_sentences": 40},
     "c17": {"weights": [1, 0, 0, 0]},
+    "h06": {"background": False},
+    "h06(background=true)": {"background": False},
     "l22": {"rate": 0.1},
 }
 
@@ -183,6 +185,12 @@ def test_the_oracle_needs_references():
 
 def test_a_signature_means_the_released_value_of_an_option_that_it_leaves_out():
     assert qe.summarizer("l21").pooling == "declared"
-    assert qe.summarizer("l21()@1").pooling == "mean"
-    assert qe.summarizer("hf()@1").special_tokens == "special"
-    assert qe.summarizer("hf(special_tokens=text)@1").special_tokens == "text"
+    assert qe.summarizer("l21()@2").pooling == "mean"
+    assert qe.summarizer("hf()@2").special_tokens == "special"
+    assert qe.summarizer("hf(special_tokens=text)@2").special_tokens == "text"
+
+
+@pytest.mark.parametrize("name", [*BASELINES, "k21", "h06", "cl12", "xj16"])
+def test_a_signature_from_before_the_new_splitter_is_refused(name):
+    with pytest.raises(qe.InputError, match="Remove the part from '@'"):
+        qe.summarizer(f"{name}(min_words=5)@1")

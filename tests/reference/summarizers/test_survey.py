@@ -1,18 +1,22 @@
 """Each method's own idea, against a dense formula, a library or a case worked out on paper."""
 
-from itertools import combinations
+from collections import Counter
+from itertools import chain, combinations
 
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.svm import SVC, SVR
+from scipy.special import expit
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.preprocessing import MinMaxScaler, StandardScaler, minmax_scale, normalize
+from sklearn.svm import SVC, LinearSVR
 
 import qmds_eval as qe
 from qmds_reference.summarizers.documents import parses
-from qmds_reference.summarizers.survey import c17, cl12, h06, k21, xj16
+from qmds_reference.summarizers.survey import c17, cl12, h06, k21, o11, vb15, xj16
 from qmds_reference.summarizers.survey._candidates import Candidates
-from qmds_reference.summarizers.survey._learning import kernel_scores, unigram_scores
-from qmds_reference.summarizers.terms import Terms, unit_rows
+from qmds_reference.summarizers.survey._learning import unigram_scores
+from qmds_reference.summarizers.terms import Terms, content_terms, numbered, unit_rows
 from tests.support.models import MINILM, need_model
 from tests.support.summarizers import need_parser, small, task
 
@@ -26,21 +30,105 @@ def test_labels_sum_the_likeliest_references_term_shares():
     assert unigram_scores(terms, references) == pytest.approx([3 / 4 + 1 / 2, 1 / 4, 0])
 
 
-def test_kernel_scores_are_libsvms():
-    points = np.random.default_rng(0).normal(size=(60, 3))
-    regression = SVR(gamma=0.3).fit(points[:200], points[:200, 0] ** 2)
-    classifier = SVC(gamma=0.3).fit(points[:200], points[:200, 0] > 0)
-    assert kernel_scores(regression, points) == pytest.approx(regression.predict(points))
-    assert kernel_scores(classifier, points) == pytest.approx(classifier.decision_function(points))
+def test_o11s_labels_on_paper():
+    asked = task("Why?", "Ferry, ferry and rust. Bread.", references=("The ferry rusted away.",))
+    assert o11.importance(asked) == pytest.approx([(1 / 3 + 1 / 3) / 2, 0])
+
+
+def test_every_row_gives_an_even_share_of_the_training_sentences():
+    sizes = [1000, 2, 1000, 30]
+    rows = [(np.arange(size)[:, None], np.full(size, row)) for row, size in enumerate(sizes)]
+    features, labels = qe.summarizer("k21(max_sentences=32)").sample(rows, seed=0)
+    assert np.bincount(labels).tolist() == [10, 2, 10, 10]
+    assert len(set(features[labels == 0, 0]) - set(range(10))) == 10
+
+
+def test_a_balanced_bootstrap_leaves_no_row_out():
+    draws = vb15.balanced_bootstrap(1000, 5, seed=0)
+    assert set(np.bincount(draws.ravel())) == {5}
+    # Each sample still misses its share of the rows, (4/5)^5.
+    assert [len(set(each)) for each in draws] == pytest.approx([1000 * (1 - 0.8**5)] * 5, abs=30)
+
+
+@pytest.fixture
+def estimators(monkeypatch):
+    """The scikit-learn estimators that get fitted, by class."""
+    fitted = {}
+    for cls in (StandardScaler, MinMaxScaler, LinearSVR, SVC, MLPRegressor, MLPClassifier):
+
+        def fit(self, *arguments, original=cls.fit, **options):
+            fitted.setdefault(type(self), []).append(self)
+            return original(self, *arguments, **options)
+
+        monkeypatch.setattr(cls, "fit", fit)
+    return fitted
+
+
+def from_file(spec, folder):
+    """Fit a summarizer, and return another that has only read the stored arrays."""
+    qe.summarizer(spec).fit(DEMO[2:], stored_at=folder / "model.npz")
+    return qe.summarizer(spec).fit([], stored_at=folder / "model.npz")
+
+
+@pytest.mark.neural
+def test_o11s_arrays_predict_as_scikit_learn_does(estimators, tmp_path):
+    need_parser()
+    stored = from_file("o11", tmp_path)
+    (scaler,), (svm,) = estimators[StandardScaler], estimators[LinearSVR]
+    expected = svm.predict(scaler.transform(stored.features(FERRY)))
+    assert stored.rank(FERRY) == pytest.approx(expected)
+
+
+@pytest.mark.neural
+def test_vb15s_arrays_predict_as_scikit_learn_does(estimators, tmp_path):
+    need_parser()
+    stored = from_file("vb15(members=2)", tmp_path)
+    votes = [
+        minmax_scale(network.predict(scaler.transform(stored.features(FERRY))))
+        for scaler, network in zip(
+            estimators[StandardScaler], estimators[MLPRegressor], strict=True
+        )
+    ]
+    assert stored.rank(FERRY) == pytest.approx(np.mean(votes, axis=0))
+
+
+def test_k21s_arrays_predict_as_scikit_learn_does(estimators, tmp_path):
+    stored = from_file("k21", tmp_path)
+    scaler, svm, network = (estimators[cls][-1] for cls in (MinMaxScaler, SVC, MLPClassifier))
+    features = scaler.set_params(clip=True).transform(k21.sentence_features(FERRY))
+    inputs = np.column_stack([features, expit(svm.decision_function(features))])
+    assert stored.rank(FERRY) == pytest.approx(network.predict_proba(inputs)[:, 1])
+
+
+def test_h06s_arrays_embed_as_the_dense_formula_does(tmp_path):
+    space = from_file("h06(contexts=20, max_rank=20, variance=1)", tmp_path).learned
+    texts = dict.fromkeys(text for row in DEMO[2:] for text in row.documents)
+    corpus, own = list(map(content_terms, texts)), FERRY.documents.terms.stems
+    frequent = [term for term, _ in Counter(chain(*corpus)).most_common()]
+    rows = numbered([frequent, *own])
+    large, few = (h06.cooccurrences(each, rows, 20, 15).toarray() for each in (corpus, own))
+    terms = normalize(np.sqrt(large * (1 + few.sum()) / (1 + large.sum()) + few))
+    expected = normalize([terms[[rows[term] for term in each]].sum(axis=0) for each in own])
+    found = space.embed(own, space.count(own, 15))
+    # With all its axes, the decomposition is a rotation, which keeps every cosine.
+    assert found @ found.T == pytest.approx(expected @ expected.T)
 
 
 @pytest.mark.neural
 def test_o11s_features_on_paper():
     need_parser()
     asked = task("ferry in Norway", "The ferry sailed to Norway. It was a ferry, that ferry.")
-    matches, _, shared, _, entities, stops, position = qe.summarizer("o11").features(asked).T
+    matches, _, shared, _, entities, stops, position = qe.summarizer("o11").features(asked).T[3:]
     assert [list(each) for each in (matches, shared, entities)] == [[2, 2], [1, 0], [1, 0]]
     assert (list(stops), list(position)) == ([2, 4], [1, 0.5])
+
+
+@pytest.mark.neural
+def test_o11_sees_how_relevant_a_sentences_document_is():
+    need_parser()
+    asked = task("ferry", "The ferry. It is.", "Bread rose.", "Ferry and bread and rose.")
+    # Each term is in two documents, so all have one idf.
+    assert qe.summarizer("o11").features(asked)[:, 2] == pytest.approx([1, 1, 0, 3**-0.5])
 
 
 def planted(number, sought):
@@ -77,8 +165,8 @@ def test_vb15_has_a_network_for_each_author_or_bootstrap_sample():
         )
         for row in DEMO[:2]
     ]
-    assert len(qe.summarizer("vb15").fit(signed).learned) == 3
-    assert len(qe.summarizer("vb15(members=2)").fit(DEMO[:2]).learned) == 2
+    assert len(qe.summarizer("vb15").fit(signed).learned["output_weights"]) == 3
+    assert len(qe.summarizer("vb15(members=2)").fit(DEMO[:2]).learned["output_weights"]) == 2
 
 
 @pytest.mark.neural
@@ -108,11 +196,42 @@ def test_h06_counts_neighbours_within_the_window_and_the_document():
     assert counts.toarray().tolist() == [[2, 1], [1, 0], [0, 1]]
 
 
-def test_h06_relates_words_through_a_background_corpus():
-    corpus = ("ferry harbor crew", "boat harbor crew", "bread oven flour", "cake oven flour")
-    row = qe.Example(id="1", query="x", documents=corpus)
-    fitted = qe.summarizer("h06(background=true, min_words=1)").fit([row])
-    assert fitted.summarize("boat", "The bread rose. The ferry left.", 3) == "The ferry left."
+CORPUS = ("ferry harbor crew", "boat harbor crew", "bread oven flour", "cake oven flour")
+
+
+def boat(summarizer):
+    return summarizer.summarize("boat", ["The bread rose.", "The ferry left."], 3)
+
+
+@pytest.mark.parametrize("background", ["auto", "true"])
+def test_h06_relates_words_through_the_training_documents(background):
+    row = qe.Example(id="1", query="x", documents=CORPUS)
+    fitted = qe.summarizer(f"h06(background={background}, min_words=1)").fit([row])
+    assert boat(fitted) == "The ferry left."
+
+
+def test_h06_needs_training_rows_only_if_told_to_use_them(tmp_path):
+    plain = qe.summarizer("h06(min_words=1)")
+    empty = [plain.fit([], stored_at=tmp_path / "model.npz") for _ in range(2)]
+    assert {boat(each) for each in (plain, *empty)} == {"The bread rose."}
+    with pytest.raises(qe.InputError, match="fit"):
+        boat(qe.summarizer("h06(background=true)"))
+
+
+def test_h06_reads_and_signs_a_named_corpus(tmp_path):
+    def named():
+        return qe.summarizer("h06").with_options(corpus=tmp_path, min_words=1)
+
+    empty = named().signature
+    with pytest.raises(qe.InputError, match=r"no \.txt file"):
+        boat(named())
+    for number, text in enumerate(CORPUS):
+        (tmp_path / f"{number}.txt").write_text(text)
+    assert boat(named()) == "The ferry left."
+    assert named().signature != empty and not named().learns
+    (tmp_path / "0.txt").write_bytes(b"caf\xe9")
+    with pytest.raises(qe.InputError, match=r"0\.txt is not UTF-8"):
+        boat(named())
 
 
 def test_cl12_reaches_the_direct_solution():
@@ -197,9 +316,27 @@ def test_c17_compresses_unless_that_loses_a_query_term():
 
 
 @pytest.mark.neural
+def test_c17_keeps_to_the_query_among_many_sentences_about_something_else():
+    need_parser()
+    chatter = [f"Thank you all very much, group {number}." for number in range(40)]
+    answer = ["Rust stopped the ferry on Friday.", "Repairs to the ferry cost far too much."]
+    summary = qe.summarizer("c17(weights=[1, 1, 1, 0], shortlist=1)").summarize(
+        "ferry", [*chatter, *answer, answer[0], answer[0]], 14
+    )
+    assert sorted(summary.split("\n")) == sorted(answer)
+
+
+def test_c17s_relevance_weighs_a_query_word_by_its_idf():
+    terms = Terms(["Ferry, ferry and rust.", "A ferry.", "Bread."])
+    common, rare = np.log(4 / 3) + 1, np.log(4 / 2) + 1
+    assert c17.semantic_relevance(terms, "ferry rust") == pytest.approx([common + rare, common, 0])
+
+
+@pytest.mark.neural
 def test_c17s_objective_is_its_formula_and_is_submodular():
     need_parser()
-    candidates, landscape = qe.summarizer("c17").prepare(FERRY.documents, seed=0)
+    candidates = Candidates(FERRY.documents, "en_core_web_sm", 0.3, 40)
+    landscape = qe.summarizer("c17").measure(FERRY, candidates, list(range(len(candidates.texts))))
     vectors = candidates.terms.vectors.toarray()
     cosines = vectors[: candidates.sentences] @ vectors.T
     relevance = np.arange(len(vectors), dtype=float)

@@ -20,6 +20,7 @@ class Endpoint(Prompted):
     """A model behind an OpenAI-compatible URL."""
 
     name = "endpoint"
+    summarizer_version = 2
 
     url: str = option("", "The API's base, such as http://localhost:8000/v1", external=True)
     model: str = option("", "The model's name at that endpoint", external=True)

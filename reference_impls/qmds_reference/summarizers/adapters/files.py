@@ -9,6 +9,7 @@ from typing_extensions import override
 
 from qmds_metrics.errors import InputError, unknown
 from qmds_metrics.options import option
+from qmds_reference.summarizers.parts.text_files import read_text
 from qmds_reference.summarizers.summarizer import Summarizer
 from qmds_reference.summarizers.task import Task
 
@@ -50,7 +51,7 @@ class Files(Summarizer):
     def _read(self, path: Path) -> dict[str, str]:
         if path.is_dir():
             self.refuse("of", unless="path is a JSON Lines file")
-            return {file.stem: _text(file) for file in path.glob("*.txt")}
+            return {file.stem: read_text(file) for file in path.glob("*.txt")}
         systems: dict[str, dict[str, str]] = {}
         for line, system, row_id, summary in _rows(path):
             if row_id in systems.setdefault(system, {}):
@@ -64,7 +65,7 @@ class Files(Summarizer):
 
 
 def _rows(path: Path) -> Iterator[tuple[int, str, str, str]]:
-    for number, line in enumerate(_text(path).split("\n"), 1):
+    for number, line in enumerate(read_text(path).split("\n"), 1):
         if not line.strip():
             continue
         try:
@@ -75,12 +76,3 @@ def _rows(path: Path) -> Iterator[tuple[int, str, str, str]]:
         if not valid:
             raise InputError(f'{path}:{number}: expected {{"id": "...", "summary": "..."}}.')
         yield number, str(row.get("system", path.stem)), str(row["id"]), row["summary"]
-
-
-def _text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise InputError(f"{path} is not UTF-8 text.") from error

@@ -25,6 +25,7 @@ class HuggingFace(Prompted, Neural):
     """An encoder-decoder or a causal language model, from the hub or a folder."""
 
     name = "hf"
+    summarizer_version = 2
 
     model: str = option("google/flan-t5-base", "Hub name or folder", external=True)
     input_tokens: int | None = option(

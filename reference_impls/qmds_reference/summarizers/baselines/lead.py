@@ -10,6 +10,7 @@ class Lead(Extractive):
     """Every document's first sentence, then every second one, and so on. It ignores the query."""
 
     name = "lead"
+    summarizer_version = 2
 
     @override
     def choose(self, task: Task, selection: Selection) -> None:

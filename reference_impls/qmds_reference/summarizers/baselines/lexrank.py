@@ -13,6 +13,7 @@ class LexRank(Ranking):
     """A random walk over similar sentences that keeps returning to those like the query."""
 
     name = "lexrank"
+    summarizer_version = 2
 
     bias: float = option(0.7, "The chance of a return at each step", minimum=0.01, maximum=1)
 

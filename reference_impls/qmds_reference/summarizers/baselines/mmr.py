@@ -11,6 +11,7 @@ class Mmr(Extractive):
     """Sentences like the query and unlike those already chosen, by TF-IDF cosine."""
 
     name = "mmr"
+    summarizer_version = 2
 
     relevance: float = option(0.7, "The weight of relevance against novelty", minimum=0, maximum=1)
 

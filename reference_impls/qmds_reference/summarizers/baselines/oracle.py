@@ -17,6 +17,7 @@ class Oracle(Extractive):
     """An upper bound: it reads the references, and greedily maximizes ROUGE-1 and ROUGE-2 F."""
 
     name = "oracle"
+    summarizer_version = 2
     upper_bound = True
 
     min_words: int = min_words_option(1)

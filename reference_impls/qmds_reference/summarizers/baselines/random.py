@@ -12,6 +12,7 @@ class Random(Extractive):
     """Sentences drawn at random."""
 
     name = "random"
+    summarizer_version = 2
 
     @override
     def choose(self, task: Task, selection: Selection) -> None:

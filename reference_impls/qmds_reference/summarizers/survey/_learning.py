@@ -1,7 +1,7 @@
 """What the methods that learn share: training data, labels, features and scikit-learn helpers."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 from warnings import catch_warnings, simplefilter
@@ -14,22 +14,29 @@ from qmds_metrics.errors import InputError, require
 from qmds_metrics.models.parser import load_parser, parser_option
 from qmds_metrics.options import option
 from qmds_reference.summarizers.documents import Doc, DocumentSet, parse, parses
-from qmds_reference.summarizers.parts.graph import blocks
 from qmds_reference.summarizers.parts.selection import Ranking
 from qmds_reference.summarizers.task import Task
 from qmds_reference.summarizers.terms import Sparse, Terms, content_terms, count_matrix, numbered
 
 MIN_TRAINING_SENTENCES = 10
 
+TrainingSets = list[tuple[Floats, Floats]]
+"""For each training row, its sentences' features and their labels."""
+
+
+def max_sentences_option(default: int) -> int:
+    """Declare the option that bounds the cost of training."""
+    return option(
+        default,
+        "The most sentences that a model is trained on, drawn evenly from all rows",
+        minimum=MIN_TRAINING_SENTENCES,
+    )
+
 
 class Supervised(Ranking):
     """A ranking that is learnt from topics with references."""
 
-    max_sentences: int = option(
-        20_000,
-        "The most sentences that a model is trained on, drawn at random",
-        minimum=MIN_TRAINING_SENTENCES,
-    )
+    max_sentences: int = max_sentences_option(20_000)
 
     @property
     @override
@@ -52,17 +59,17 @@ class Supervised(Ranking):
                 f"sentences or more in rows with references, and there are {sentences}."
             )
 
-    def sample(
-        self, training_sets: Sequence[tuple[Floats, Floats]], seed: int
-    ) -> tuple[Floats, Floats]:
-        """Pool some topics' features and labels, and draw at most `max_sentences` of them."""
+    def sample(self, training_sets: TrainingSets, seed: int) -> tuple[Floats, Floats]:
+        """Pool at most `max_sentences` sentences, taking a random one from each row in turn."""
+        rng = np.random.default_rng(seed)
+        turns = np.concatenate([rng.permutation(len(labels)) for _, labels in training_sets])
+        drawn = np.lexsort([rng.random(len(turns)), turns])[: self.max_sentences]
         features, labels = map(np.concatenate, zip(*training_sets, strict=True))
-        drawn = np.random.default_rng(seed).permutation(len(labels))[: self.max_sentences]
         return features[drawn], labels[drawn]
 
 
 class OuyangFeatures(Supervised):
-    """A learnt ranking on the seven features of Ouyang and others."""
+    """A learnt ranking on the seven features of Ouyang and others, and three more word matches."""
 
     parser: str = parser_option()
 
@@ -71,14 +78,18 @@ class OuyangFeatures(Supervised):
         return {"parser": load_parser(self.parser).revision}
 
     def features(self, task: Task) -> Floats:
-        """Return a row for each sentence: three features that use the query, and four others."""
+        """Return a row for each sentence: six features that use the query, and four others."""
         documents, terms = task.documents, task.documents.terms
         entities, columns, fixed = documents.shared(
             ("ouyang", self.parser), lambda: _without_query(documents, self.parser)
         )
         asked = count_matrix(map(_entities, parse([task.query], self.parser)), columns)
+        by_document = documents.shared("whole", lambda: Terms(documents.texts)).cosines(task.query)
         return np.column_stack(
             [
+                terms.cosines(task.query),
+                terms.bm25(task.query),
+                ratio(by_document, by_document.max())[documents.sources],
                 terms.counts @ terms.count(task.query),
                 terms.relatedness(task.query).sum(axis=1),
                 entities @ asked.toarray()[0],
@@ -128,17 +139,3 @@ def k_means(vectors: Sparse, clusters: int, seed: int) -> Any:
     model = require("sklearn.cluster", extra="study").KMeans(clusters, random_state=seed)
     with without_convergence_warnings():
         return model.fit(vectors)
-
-
-def kernel_scores(svm: Any, features: Floats) -> Floats:
-    """Return the decision values of a fitted RBF `SVR` or `SVC` whose `gamma` is a number.
-
-    Matrix products give them several times faster than libsvm's own loop.
-    """
-    from sklearn.metrics.pairwise import rbf_kernel
-
-    support, scores = svm.support_vectors_, np.full(len(features), svm.intercept_[0])
-    for rows in blocks(len(features), len(support)) if len(support) else ():
-        kernel = rbf_kernel(features[rows], support, gamma=svm.gamma)
-        scores[rows] += kernel @ svm.dual_coef_[0]
-    return scores

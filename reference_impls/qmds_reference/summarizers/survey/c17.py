@@ -11,25 +11,31 @@ from qmds_metrics.arrays import Floats, Integers, ratio
 from qmds_metrics.errors import InputError
 from qmds_metrics.models.parser import load_parser, parser_option
 from qmds_metrics.options import option
-from qmds_reference.summarizers.documents import DocumentSet
 from qmds_reference.summarizers.parts.graph import blocks
 from qmds_reference.summarizers.parts.selection import Selection, min_words_option
 from qmds_reference.summarizers.summarizer import Summarizer
 from qmds_reference.summarizers.survey._candidates import Candidates
 from qmds_reference.summarizers.survey._learning import k_means
 from qmds_reference.summarizers.task import Task
-from qmds_reference.summarizers.terms import Sparse, count_matrix, dense_row, numbered
+from qmds_reference.summarizers.terms import (
+    Sparse,
+    Terms,
+    content_terms,
+    count_matrix,
+    dense_row,
+    numbered,
+)
 
 _SENTENCES_PER_CLUSTER = 5
 
 
 class ObjectiveData(NamedTuple):
-    """The parts of the objective that do not depend on the query.
+    """What the objective needs to know of the shortlisted candidates, but for their relevance.
 
     Attributes:
         vectors: The candidates' TF-IDF vectors.
-        sentences: The source sentences' vectors, which are to be covered.
-        importance: The number of documents that hold each term.
+        sentences: The vectors of the sentences that they were made from, which are to be covered.
+        importance: The number of documents that hold each term in those sentences.
         needs: How much coverage each source sentence can use.
         clusters: Each candidate's cluster.
         centrality: Each candidate's mean cosine with the source sentences.
@@ -51,9 +57,13 @@ class C17(Summarizer):
     """Compresses and merges sentences, then greedily maximizes a submodular objective."""
 
     name = "c17"
+    summarizer_version = 2
 
     weights: tuple[float, ...] = option(
-        (1.0, 1.0, 1.0, 1.0), "Of importance, coverage, non-redundancy and relevance", minimum=0
+        (1.0, 1.0, 1.0, 6.0), "Of importance, coverage, non-redundancy and relevance", minimum=0
+    )
+    shortlist: float = option(
+        2.0, "The candidates nearest the query are kept, to this many word limits", minimum=1
     )
     saturation: float = option(0.1, "The share of coverage that is enough", minimum=0, maximum=1)
     cost_exponent: float = option(0.3, "Gains are divided by words to this power", minimum=0)
@@ -74,18 +84,18 @@ class C17(Summarizer):
 
     @override
     def write(self, task: Task) -> str:
-        candidates, data = task.documents.shared(
-            (self, task.seed), lambda: self.prepare(task.documents, task.seed)
+        documents = task.documents
+        candidates = documents.shared(
+            self, lambda: Candidates(documents, self.parser, self.merge_cosine, self.merge_words)
         )
-        terms = candidates.terms
-        relevance = np.minimum(terms.relatedness(task.query), 1).sum(axis=1)
-        objective = Objective(data, relevance, self.weights)
-        usable = candidates.usable(task.query, terms.lengths >= self.min_words)
-        selection, single = (Selection(candidates.texts, task.word_limit, usable) for _ in range(2))
+        relevance = semantic_relevance(candidates.terms, task.query)
+        kept = self.nearest(task, candidates, relevance)
+        objective = Objective(self.measure(task, candidates, kept), relevance[kept], self.weights)
+        texts = [candidates.texts[row] for row in kept]
+        selection, single = (Selection(texts, task.word_limit) for _ in range(2))
         costs = selection.sizes**self.cost_exponent
         # Lazy greedy: gains only shrink, so one that stays the largest once updated is the best.
-        rows: list[int] = np.flatnonzero(selection.available).tolist()
-        queue = [(-objective.alone[row] / costs[row], row) for row in rows]
+        queue = [(-objective.alone[row] / costs[row], row) for row in range(len(kept))]
         heapq.heapify(queue)
         while queue and selection.available.any():
             _, row = heapq.heappop(queue)
@@ -97,23 +107,40 @@ class C17(Summarizer):
             else:
                 selection.add(row)
                 objective.add(row)
-                selection.available &= ~candidates.sharing_a_source(row)
+                selection.available &= ~candidates.sharing_a_source(kept[row])[kept]
         best = single.best(objective.alone)
         if best is not None and objective.alone[best] > objective.value:
             single.add(best)
             return single.text
         return selection.text
 
-    def prepare(self, documents: DocumentSet, seed: int) -> tuple[Candidates, ObjectiveData]:
-        """Make the candidates, and measure all that no query changes."""
-        candidates = Candidates(documents, self.parser, self.merge_cosine, self.merge_words)
-        vectors, size = candidates.terms.vectors, candidates.sentences
-        sentences, sources = vectors[:size], documents.sources.tolist()
+    def nearest(self, task: Task, candidates: Candidates, relevance: Floats) -> list[int]:
+        """Return the shortlist: the usable candidates with the highest cosine, then relevance."""
+        terms = candidates.terms
+        usable = candidates.usable(task.query, terms.lengths >= self.min_words)
+        everything = Selection(candidates.texts, task.word_limit, usable)
+        ranking = np.lexsort([-relevance, -terms.cosines(task.query)])
+        kept, seen, room = [], set(), self.shortlist * task.word_limit
+        for row in ranking[everything.available[ranking]].tolist():
+            kept.append(row)
+            # A summary can use a repeated sentence only once, so its copies take no room.
+            if candidates.texts[row] not in seen:
+                seen.add(candidates.texts[row])
+                room -= everything.sizes[row]
+            if room <= 0:
+                break
+        return kept
+
+    def measure(self, task: Task, candidates: Candidates, kept: list[int]) -> ObjectiveData:
+        """Measure some candidates against the sentences that they were made from."""
+        origins = np.unique(candidates.sources[kept].indices)
+        vectors, sentences = candidates.terms.vectors[kept], candidates.terms.vectors[origins]
+        size, sources = len(origins), task.documents.sources[origins].tolist()
         in_document = count_matrix([[source] for source in sources], numbered([sources]))
         importance = (in_document.T @ sentences > 0).sum(axis=0).astype(float)
         needs = self.saturation * (sentences @ vectors.sum(axis=0))
-        count = min(self.max_clusters, max(1, size // _SENTENCES_PER_CLUSTER))
-        clusters = k_means(vectors, count, seed).labels_
+        count = min(self.max_clusters, max(1, len(kept) // _SENTENCES_PER_CLUSTER))
+        clusters = k_means(vectors, count, task.seed).labels_
         centrality = vectors @ sentences.mean(axis=0)
         covered = [
             np.minimum((vectors[rows] @ sentences.T).toarray(), needs).sum(axis=1)
@@ -122,9 +149,17 @@ class C17(Summarizer):
         alone = [(vectors > 0) @ importance, np.concatenate(covered), np.sqrt(centrality)]
         totals = [importance.sum(), needs.sum(), np.sqrt(np.bincount(clusters, centrality)).sum()]
         measures = np.column_stack(alone), np.array(totals)
-        return candidates, ObjectiveData(
-            vectors, sentences, importance, needs, clusters, centrality, *measures
-        )
+        return ObjectiveData(vectors, sentences, importance, needs, clusters, centrality, *measures)
+
+
+def semantic_relevance(terms: Terms, query: str) -> Floats:
+    """Sum the idf of each query word times a text's WordNet match with it, which is at most 1."""
+    idf = [
+        terms.idf[terms.columns[term]] if term in terms.columns else terms.idf.max()
+        for term in content_terms(query)
+    ]
+    relevance: Floats = np.minimum(terms.relatedness(query), 1) @ np.array(idf)
+    return relevance
 
 
 class Objective:

@@ -18,6 +18,7 @@ class Cl12(Ranking):
     """Query relevance spreads among sentences and among themes, which reinforce each other."""
 
     name = "cl12"
+    summarizer_version = 2
 
     alpha: float = option(0.4, "The weight of neighbours in the same layer", minimum=0)
     beta: float = option(0.3, "The weight of the other layer", minimum=0)

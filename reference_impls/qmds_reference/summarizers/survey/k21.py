@@ -11,9 +11,10 @@ from typing_extensions import override
 from qmds_metrics.arrays import Floats, ratio
 from qmds_metrics.errors import InputError
 from qmds_metrics.options import option
+from qmds_reference.summarizers.parts.graph import blocks
+from qmds_reference.summarizers.storage import Arrays
 from qmds_reference.summarizers.survey._learning import (
     Supervised,
-    kernel_scores,
     unigram_scores,
     without_convergence_warnings,
 )
@@ -28,6 +29,7 @@ class K21(Supervised):
     """A support vector machine classifies sentences, and a deep belief network refines that."""
 
     name = "k21"
+    summarizer_version = 2
 
     positive_share: float = option(
         0.1, "The share of a topic's sentences labelled as good", minimum=0.001, maximum=0.5
@@ -42,7 +44,7 @@ class K21(Supervised):
             raise InputError("k21: layers needs at least one width.")
 
     @override
-    def learn(self, tasks: Iterable[Task], seed: int) -> Any:
+    def learn(self, tasks: Iterable[Task], seed: int) -> Arrays:
         training_sets = [
             (sentence_features(task)[rows], self._labels(task, rows))
             for task, rows in self.training_rows(tasks)
@@ -58,19 +60,31 @@ class K21(Supervised):
                 f"k21 has too little to learn from: it needs two good sentences and two others, "
                 f"and {int(labels.sum())} of {len(labels)} are good."
             )
-        scaler = MinMaxScaler(clip=True).fit(features)
+        scaler = MinMaxScaler().fit(features)
         features = scaler.transform(features)
         gamma = float(ratio(1, features.shape[1] * features.var()))
 
-        def classifier(rows: Any) -> Any:
-            return SVC(gamma=gamma, class_weight="balanced").fit(features[rows], labels[rows])
+        def classifier(rows: Any) -> Arrays:
+            svm = SVC(gamma=gamma, class_weight="balanced").fit(features[rows], labels[rows])
+            return {
+                "support_vectors": svm.support_vectors_,
+                "dual_coefficients": svm.dual_coef_[0],
+                "intercept": svm.intercept_,
+                "gamma": np.array(gamma),
+            }
 
         # The network must learn from margins as uncertain as those of sentences not seen before.
         margins = np.empty(len(labels))
         for seen, unseen in StratifiedKFold(min(_FOLDS, rarer)).split(features, labels):
-            margins[unseen] = kernel_scores(classifier(seen), features[unseen])
+            margins[unseen] = _margins(classifier(seen), features[unseen])
         network = self._belief_network(np.column_stack([features, expit(margins)]), labels, seed)
-        return scaler, classifier(slice(None)), network
+        return {
+            "scale": scaler.scale_,
+            "offset": scaler.min_,
+            **classifier(slice(None)),
+            **{f"weights_{layer}": each for layer, each in enumerate(network.coefs_)},
+            **{f"biases_{layer}": each for layer, each in enumerate(network.intercepts_)},
+        }
 
     def _labels(self, task: Task, rows: Any) -> Floats:
         scores = unigram_scores(task.documents.terms, task.references)[rows]
@@ -101,11 +115,25 @@ class K21(Supervised):
 
     @override
     def rank(self, task: Task) -> Floats:
-        scaler, svm, network = self.learned
-        features = scaler.transform(sentence_features(task))
-        inputs = np.column_stack([features, expit(kernel_scores(svm, features))])
-        probabilities: Floats = network.predict_proba(inputs)[:, 1]
-        return probabilities
+        model = self.learned
+        features = np.clip(sentence_features(task) * model["scale"] + model["offset"], 0, 1)
+        units = np.column_stack([features, expit(_margins(model, features))])
+        for layer in range(len(self.layers) + 1):
+            units = expit(units @ model[f"weights_{layer}"] + model[f"biases_{layer}"])
+        return units[:, 0]
+
+
+def _margins(svm: Arrays, features: Floats) -> Floats:
+    """Return an RBF machine's decision values, several times faster than libsvm's own loop."""
+    from sklearn.metrics.pairwise import rbf_kernel
+
+    support, gamma = svm["support_vectors"], float(svm["gamma"])
+    sums = [
+        rbf_kernel(features[rows], support, gamma=gamma) @ svm["dual_coefficients"]
+        for rows in blocks(len(features), len(support))
+    ]
+    margins: Floats = np.concatenate(sums) + svm["intercept"]
+    return margins
 
 
 def sentence_features(task: Task) -> Floats:

@@ -18,6 +18,7 @@ class L21(Extractive, Neural):
     """Retrieves sentences by embedding cosine and BM25, and reranks them by MMR."""
 
     name = "l21"
+    summarizer_version = 2
 
     model: str = option(SENTENCE_MODEL, "The sentence encoder: hub name or folder", external=True)
     semantic: float = option(0.8, "The weight of the cosine against BM25", minimum=0, maximum=1)

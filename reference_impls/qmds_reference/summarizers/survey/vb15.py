@@ -2,24 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from typing_extensions import override
 
-from qmds_metrics.arrays import Floats, ratio
+from qmds_metrics.arrays import Floats, Integers, ratio
 from qmds_metrics.options import option
 from qmds_reference.summarizers.documents import SUBJECTS, DocumentSet, parses
 from qmds_reference.summarizers.parts.graph import biased_lexrank, cosine_blocks, smallest
+from qmds_reference.summarizers.storage import Arrays
 from qmds_reference.summarizers.survey._learning import (
     OuyangFeatures,
-    unigram_scores,
+    TrainingSets,
+    max_sentences_option,
     without_convergence_warnings,
 )
 from qmds_reference.summarizers.task import Task
 from qmds_reference.summarizers.terms import Sparse, Terms, count_matrix, numbered
-
-_TrainingSets = list[tuple[Floats, Floats]]
 
 _OBJECTS = frozenset({"dobj", "pobj"})
 _LEXRANK_BIAS = 0.7
@@ -32,10 +31,12 @@ class Vb15(OuyangFeatures):
     """One network for each human summarizer; sentences about an earlier one's object gain."""
 
     name = "vb15"
+    summarizer_version = 2
 
     hidden_units: int = option(10, "The width of each network", minimum=1)
     members: int = option(5, "Networks, where the references' authors are unknown", minimum=1)
     boost: float = option(1.2, "The factor for a subject that was a chosen object", minimum=1)
+    max_sentences: int = max_sentences_option(100_000)
 
     @override
     def features(self, task: Task) -> Floats:
@@ -51,29 +52,27 @@ class Vb15(OuyangFeatures):
         )
 
     @override
-    def learn(self, tasks: Iterable[Task], seed: int) -> Any:
-        topics: _TrainingSets = []
-        by_author: dict[str, _TrainingSets] = defaultdict(list)
+    def learn(self, tasks: Iterable[Task], seed: int) -> Arrays:
+        topics: TrainingSets = []
+        by_author: dict[str, TrainingSets] = defaultdict(list)
         all_authors_known = True
         for task, rows in self.training_rows(tasks):
-            features, terms = self.features(task)[rows], task.documents.terms
-            topics.append((features, unigram_scores(terms, task.references)[rows]))
+            features = self.features(task)[rows]
+            cosines = [task.documents.terms.cosines(each)[rows] for each in task.references]
+            topics.append((features, np.max(cosines, axis=0)))
             all_authors_known &= bool(task.authors)
-            for author, reference in zip(task.authors, task.references, strict=False):
-                by_author[str(author)].append((features, unigram_scores(terms, [reference])[rows]))
+            for author, labels in zip(task.authors, cosines, strict=False):
+                by_author[str(author)].append((features, labels))
         if all_authors_known and len(by_author) > 1:
             member_sets = [by_author[author] for author in sorted(by_author)]
         else:
-            draws = np.random.default_rng(seed).choice(len(topics), (self.members, len(topics)))
+            draws = balanced_bootstrap(len(topics), self.members, seed)
             member_sets = [[topics[index] for index in draw] for draw in draws]
-        return [
-            self._train(training_sets, seed + number)
-            for number, training_sets in enumerate(member_sets)
-        ]
+        networks = [self._train(each, seed + number) for number, each in enumerate(member_sets)]
+        return {name: np.stack([each[name] for each in networks]) for name in networks[0]}
 
-    def _train(self, training_sets: _TrainingSets, seed: int) -> Any:
+    def _train(self, training_sets: TrainingSets, seed: int) -> Arrays:
         from sklearn.neural_network import MLPRegressor
-        from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import StandardScaler, scale
 
         features, targets = self.sample(training_sets, seed)
@@ -83,13 +82,22 @@ class Vb15(OuyangFeatures):
             early_stopping=len(targets) >= _ENOUGH_TO_HOLD_OUT,
             random_state=seed,
         )
+        scaler = StandardScaler()
         with without_convergence_warnings():
-            return make_pipeline(StandardScaler(), network).fit(features, scale(targets))
+            network.fit(scaler.fit_transform(features), scale(targets))
+        weights = network.coefs_[0] / scaler.scale_[:, None]
+        # The output's bias is not kept, since `rank` rescales each network's predictions.
+        return {
+            "hidden_weights": weights,
+            "hidden_biases": network.intercepts_[0][None] - scaler.mean_ @ weights,
+            "output_weights": network.coefs_[1],
+        }
 
     @override
     def rank(self, task: Task) -> Floats:
-        features = self.features(task)
-        votes = np.array([network.predict(features) for network in self.learned])
+        networks = self.learned
+        hidden = self.features(task) @ networks["hidden_weights"] + networks["hidden_biases"]
+        votes = (np.maximum(hidden, 0) @ networks["output_weights"])[..., 0]
         votes -= votes.min(axis=1, keepdims=True)
         scores: Floats = ratio(votes, votes.max(axis=1, keepdims=True)).mean(axis=0)
         return scores
@@ -101,6 +109,11 @@ class Vb15(OuyangFeatures):
         )
         continues = subjects @ objects[chosen].sum(axis=0) > 0
         return np.where(continues, scores * self.boost, scores)
+
+
+def balanced_bootstrap(size: int, samples: int, seed: int) -> Integers:
+    """Draw bootstrap samples, a row each, which together hold every item equally often."""
+    return np.random.default_rng(seed).permutation(size * samples).reshape(samples, size) % size
 
 
 def graph_features(terms: Terms) -> Floats:

@@ -27,12 +27,13 @@ class Xj16(Extractive):
     """A walk that favours the sentences it has visited, over topic clusters and similar pairs."""
 
     name = "xj16"
+    summarizer_version = 2
 
     topics: int = option(20, "The heaviest HDP topics, which are kept", minimum=1, maximum=150)
     min_cluster: int = option(3, "DBSCAN's smallest neighbourhood", minimum=1, maximum=100)
     min_cosine: float = option(0.1, "Pairs above this get an edge", minimum=0, maximum=1)
     neighbours: int = option(100, "The most pair edges that a sentence proposes", minimum=1)
-    damping: float = option(0.85, "The chance of walking on", minimum=0, maximum=0.99)
+    damping: float = option(0.5, "The chance of walking on", minimum=0, maximum=0.99)
 
     @override
     def choose(self, task: Task, selection: Selection) -> None:
