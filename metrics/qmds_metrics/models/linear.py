@@ -124,7 +124,7 @@ def _float32_product(weight: Any, bias: Any) -> Product:
 def _int8_product(read: Callable[[], Int8Weights], bias: Any) -> Product:
     weights, scales, factors = read()
     # The operator takes one scale for all rows, so each row's own scale is applied afterwards.
-    constants = {
+    constants: dict[str, NDArray[Any]] = {
         "weights": weights,
         "one": np.ones(1, np.float32),
         "scales": scales,

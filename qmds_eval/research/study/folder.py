@@ -20,8 +20,10 @@ from qmds_eval.common.files import (
 from qmds_eval.inputs.rows import example_to_row
 from qmds_eval.report.markup import to_latex, to_markdown
 from qmds_eval.report.style import Style
-from qmds_eval.research.study.generation import Journal, SystemRun, versions
-from qmds_eval.research.study.outcome import DatasetOutcome, rows_of, score_folder
+from qmds_eval.research.study.evaluation import rows_of
+from qmds_eval.research.study.generation import SystemRun, versions
+from qmds_eval.research.study.journal import Journal
+from qmds_eval.research.study.outcome import DatasetOutcome, score_folder
 from qmds_eval.research.study.overview.files import overview_files, write_overview
 from qmds_eval.research.study.overview.record import SetRecord, read_record
 from qmds_eval.research.study.settings import Settings

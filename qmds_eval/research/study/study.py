@@ -20,10 +20,11 @@ from qmds_eval.report.style import DEFAULT_STYLE, Style
 from qmds_eval.report.table import Table
 from qmds_eval.report.terminal import to_terminal
 from qmds_eval.research.study.cost import announce, scoring_costs, summarizing_costs
+from qmds_eval.research.study.evaluation import score_and_compare
 from qmds_eval.research.study.folder import StudyFolder
 from qmds_eval.research.study.generation import SystemRun, SystemRunner
 from qmds_eval.research.study.metric_plan import plan_metrics
-from qmds_eval.research.study.outcome import DatasetOutcome, score_and_compare
+from qmds_eval.research.study.outcome import DatasetOutcome
 from qmds_eval.research.study.overview.record import record_of
 from qmds_eval.research.study.scoring import Scorer, StageProgress
 from qmds_eval.research.study.settings import Protocols, Samples, Settings, read_settings
