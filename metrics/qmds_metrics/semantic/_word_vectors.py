@@ -16,6 +16,7 @@ from typing_extensions import override
 from qmds_metrics.arrays import Integers, Vectors
 from qmds_metrics.batch import Batch
 from qmds_metrics.errors import InputError, ResourceError, require
+from qmds_metrics.example import Example
 from qmds_metrics.lexical._texts import strings_of, warn_of_unsegmented_text
 from qmds_metrics.metric import ReferenceMetric
 from qmds_metrics.models.checks import refuse_long_texts, warn_if_unknown
@@ -68,6 +69,14 @@ class WordVectorMetric(NeuralMetric, ReferenceMetric):
     @override
     def load(self) -> None:
         _ = self.word_vectors
+
+    @override
+    def words_to_read(
+        self, inputs: Sequence[Example], summaries: int, words: int
+    ) -> Mapping[str, float]:
+        # Each distinct word is read once, and by Heaps' law there are about this many.
+        totals = super().words_to_read(inputs, summaries, words)
+        return {name: min(total, 40 * total**0.5) for name, total in totals.items()}
 
     @cached_property
     def word_vectors(self) -> WordVectors:
