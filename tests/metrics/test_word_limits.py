@@ -10,6 +10,7 @@ import qmds_eval as qe
 from qmds_metrics.batch import Batch
 from qmds_metrics.example import ContentUnit, Example
 from qmds_metrics.word_limits import cut
+from qmds_reference.summarizers import documents, summarizer
 from tests.support.slow_metrics import Length
 
 REFERENCE = "the old ferry stopped when its hull cracked"
@@ -112,7 +113,10 @@ def test_a_cut_text_is_a_prefix_with_the_first_words(text, limit):
     assert text.lstrip().startswith(cut(text, limit))
 
 
-def test_a_lead_of_three_times_the_limit_gains_nothing_on_tdqfs(shared):
+def test_a_lead_of_three_times_the_limit_gains_nothing_on_tdqfs(shared, monkeypatch):
+    # The expected recall is for the sentences that the first splitter finds.
+    monkeypatch.setattr(documents, "SPLITTER", 1)
+    monkeypatch.setattr(summarizer, "_DOCUMENT_CACHE", documents.DocumentCache())
     rows, lead = qe.dataset("tdqfs", shared / "data/tdqfs/TD-QFS.zip"), qe.summarizer("lead")
     leads = [replace(x, summary=lead.summarize(x.query, x.documents, word_limit=750)) for x in rows]
     by_hand = [replace(x, summary=" ".join(x.summary.split()[:250]), fields={}) for x in leads]

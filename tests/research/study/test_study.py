@@ -224,8 +224,11 @@ def test_bad_input_is_refused_before_any_work(settings, message, run, tmp_path):
 def test_a_stored_study_resumes_and_a_newer_one_is_refused(run, tmp_path, monkeypatch):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     monkeypatch.setattr(generation, "versions", lambda: {"fixture": "1"})
-    run(STORED / "rows.jsonl", systems="lead")
-    assert manifest(tmp_path)["mine"]["systems"]["lead"]["reused"] == 2
+    # The stored summaries are by version 1 of lead, so no other version may reuse them.
+    for version, reused in ((2, 0), (1, 2)):
+        monkeypatch.setattr(type(qe.summarizer("lead")), "summarizer_version", version)
+        run(STORED / "rows.jsonl", systems="lead")
+        assert manifest(tmp_path)["mine"]["systems"]["lead"]["reused"] == reused
     assert manifest(tmp_path)["earlier"] == manifest(STORED)["earlier"]
     assert "again: earlier." in (tmp_path / "overview.md").read_text(encoding="utf-8")
     (tmp_path / "manifest.json").write_text('{"qmds_eval": "study", "format": 2}', encoding="utf-8")
