@@ -117,30 +117,22 @@ def to_html(
     style: Style,
 ) -> str:
     """Return the report. Without `style.documents`, it has neither them nor what may quote them."""
-    from jinja2 import Environment, StrictUndefined
     from markupsafe import Markup
 
-    environment = Environment(
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
     if not style.documents:
         tables = [_without_prose(table, page.quoting_headers) for table in tables]
         warnings = [
             replace(each, message=_QUOTING_WARNINGS.get(each.code, each.message))
             for each in warnings
         ]
-    script = "\n".join(map(_asset, _SCRIPTS))
+    script = "\n".join(map(asset, _SCRIPTS))
     # Inside a script element, only "<" could end the data early.
     data = to_json(_script_data(result, page, tables, style), indent=None).replace("<", "\\u003c")
-    return environment.from_string(_asset("report.html")).render(
+    return fill_template(
+        "report.html",
         title=page.title,
         verdict=page.status,
         size=f"{counted(len(result.system_rows), 'system')}, {counted(len(result.ids), 'row')}",
-        version=__version__,
         warnings=warnings,
         tables=tables,
         heat_maps=page.heat_maps,
@@ -149,14 +141,29 @@ def to_html(
         printed_blocks=_printed_blocks,
         example_link=_example_link,
         signatures=result.signatures,
-        style=Markup(_asset("style.css")),
+        style=Markup(asset("style.css")),
         data=Markup(data),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _asset(name: str) -> str:
+def fill_template(name: str, **values: Any) -> str:
+    """Render one of the pages' templates, which shows every plain string as text."""
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    return environment.from_string(asset(name)).render(version=__version__, **values)
+
+
+def asset(name: str) -> str:
+    """Return a template, style sheet or script of the pages."""
     return (files(__package__) / "page" / name).read_text(encoding="utf-8")
 
 

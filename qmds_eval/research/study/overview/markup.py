@@ -1,15 +1,12 @@
 """The overview as Markdown, LaTeX and HTML. Users' text stays text in each."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.resources import files
 from itertools import chain
 from urllib.parse import quote
 
 import numpy as np
 
-from qmds_eval import __version__
-from qmds_eval.common.text import printable
-from qmds_eval.report.html import HeatMap
+from qmds_eval.report.html import HeatMap, asset, fill_template
 from qmds_eval.report.markup import latex_text, markdown_text, to_latex, to_markdown
 from qmds_eval.report.panels import Line
 from qmds_eval.report.table import Table
@@ -91,22 +88,9 @@ def _latex(block: Block, *, figures: bool) -> Iterator[str]:
 
 def html_overview(sections: Sequence[Section]) -> str:
     """Write a page that has no script and fetches nothing. Its figures need no Matplotlib."""
-    from jinja2 import Environment, FunctionLoader, StrictUndefined
-
-    def asset(name: str) -> str:
-        return (files("qmds_eval.report") / "page" / name).read_text(encoding="utf-8")
-
-    environment = Environment(
-        loader=FunctionLoader(asset),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
-    return environment.get_template("overview.html").render(
+    return fill_template(
+        "overview.html",
         title=TITLE,
-        version=__version__,
         sections=sections,
         style=asset("style.css") + asset("overview.css"),
         kind=lambda block: type(block).__name__,
