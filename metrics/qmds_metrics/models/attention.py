@@ -21,11 +21,8 @@ def attend(
     """Return the context vectors. `bias` is added to each head's scaled scores."""
     scale = scale or 1 / math.sqrt(query.shape[2] // heads)
     if not engine.is_faster_for(query):
-        vectors = (_by_head(each, heads) for each in (query, key, value))
-        context = functional.scaled_dot_product_attention(
-            *vectors, bias, is_causal=causal, scale=scale
-        )
-        return context.transpose(1, 2).flatten(2)
+        vectors = (by_head(each, heads) for each in (query, key, value))
+        return attend_by_head(*vectors, mask=bias, scale=scale, causal=causal)
     given = [each.numpy() for each in (query, key, value, bias) if each is not None]
     inputs = ("query", "key", "value", "", "", "" if bias is None else "bias")
     settings = {"num_heads": heads, "unidirectional": int(causal), "scale": scale}
@@ -63,7 +60,7 @@ class Distances:
         wanted = wanted.clamp(0, 2 * self._zero - 1)
         # The corners are the farthest distances, and no column beyond them is needed.
         low, high = sorted((int(wanted[0, -1]), int(wanted[-1, 0])))
-        tokens, columns = _by_head(tokens, self._heads), columns[..., low : high + 1]
+        tokens, columns = by_head(tokens, self._heads), columns[..., low : high + 1]
         if engine.is_faster_for(tokens):
             arrays = (each.contiguous().numpy() for each in (tokens, columns))
             products = engine.operator("MatMul", "left", "right")(*arrays)
@@ -84,5 +81,12 @@ class Distances:
         return buckets[:length, :length]
 
 
-def _by_head(vectors: Any, heads: int) -> Any:
+def by_head(vectors: Any, heads: int) -> Any:
+    """Give vectors the axes sequence, head, token and channel."""
     return vectors.unflatten(-1, (heads, -1)).transpose(1, 2)
+
+
+def attend_by_head(*vectors: Any, mask: Any, scale: float, causal: bool = False) -> Any:
+    """Attend in torch with queries, keys and values from `by_head`, and join the heads again."""
+    context = functional.scaled_dot_product_attention(*vectors, mask, is_causal=causal, scale=scale)
+    return context.transpose(1, 2).flatten(2)

@@ -8,8 +8,9 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import torch
-from torch.nn import functional
 from typing_extensions import override
+
+from qmds_metrics.models.attention import attend_by_head, by_head
 
 
 class Decoder(ABC):
@@ -22,7 +23,7 @@ class Decoder(ABC):
         encoded = network.get_encoder()(**inputs).last_hidden_state
         self._prompt_mask = inputs["attention_mask"].bool()[:, None, None]
         self._of_prompts = [
-            [self._by_head(part(encoded)).contiguous() for part in pair]
+            [by_head(part(encoded), self._heads).contiguous() for part in pair]
             for pair in self._prompt_projections()
         ]
         slots = beams * most_tokens
@@ -64,21 +65,16 @@ class Decoder(ABC):
 
     def _attend_to_written(self, block: int, vectors: list[Any], mask: Any, scale: float) -> Any:
         """Store the latest keys and values, and attend. `vectors` are queries, keys and values."""
-        (queries, *latest), used = map(self._by_head, vectors), self._own.shape[2]
+        queries, *latest = (by_head(each, self._heads) for each in vectors)
+        used = self._own.shape[2]
         for stored, each in zip(self._written[block], latest, strict=True):
             stored[:, :, used - self._beams : used] = each
-        return _attend(queries, [each[:, :, :used] for each in self._written[block]], mask, scale)
+        written = (each[:, :, :used] for each in self._written[block])
+        return attend_by_head(queries, *written, mask=mask, scale=scale)
 
     def _attend_to_prompt(self, block: int, queries: Any, scale: float) -> Any:
-        return _attend(self._by_head(queries), self._of_prompts[block], self._prompt_mask, scale)
-
-    def _by_head(self, vectors: Any) -> Any:
-        return vectors.unflatten(-1, (self._heads, -1)).transpose(1, 2)
-
-
-def _attend(queries: Any, keys_and_values: list[Any], mask: Any, scale: float) -> Any:
-    context = functional.scaled_dot_product_attention(queries, *keys_and_values, mask, scale=scale)
-    return context.transpose(1, 2).flatten(2)
+        vectors = by_head(queries, self._heads), *self._of_prompts[block]
+        return attend_by_head(*vectors, mask=self._prompt_mask, scale=scale)
 
 
 class _T5(Decoder):
