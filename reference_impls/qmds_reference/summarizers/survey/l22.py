@@ -220,7 +220,10 @@ class L22(Neural):
             groups = by_document(task, rows)[:documents]
         else:
             texts = [task.documents.sentences[row] for row in rows]
-            groups = [[rows[index] for index in self._by_relevance(task.query, texts)]]
+            # In cross-validation, a query is ranked for its own summary and for every other fold.
+            key = ("l22", self.loaded("ranker"), task.query, self.candidates)
+            order = task.documents.shared(key, lambda: self._by_relevance(task.query, texts))
+            groups = [[rows[index] for index in order]]
         return [passage(task, group, self.loaded(), self._window) for group in groups]
 
     def _by_relevance(self, query: str, sentences: Sequence[str]) -> Integers:
