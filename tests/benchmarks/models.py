@@ -29,6 +29,8 @@ from tests.benchmarks.neural import SHARED, distinct_pairs
 from tests.benchmarks.scale import SOURCE_ROOTS
 
 ROUNDS = 3
+# These rounds are short, and a virtual machine's speed changes from second to second.
+ROUNDS_BESIDE = 8
 PRECISIONS = ("float32", "int8")
 
 # The metric and its other options, the data set, and a round's inputs and summaries of each.
@@ -103,11 +105,12 @@ def print_comparison(name, metric, peer, rounds, products):
     times, floors, scores = [], [], []
     for rows in rounds:
         results, floor = [peer(rows)], []
-        for each in ours:
+        # int8 goes first, so that it gains nothing from texts that float32 has already split.
+        for each in reversed(ours):
             products.calls.clear()
             seconds, result = timed(lambda: qe.score(examples=rows, metrics=each))  # noqa: B023
-            results.append((seconds, list(result.per_example.values())))
-            floor.append(products.seconds())
+            results.insert(1, (seconds, list(result.per_example.values())))
+            floor.insert(0, products.seconds())
         times.append([seconds for seconds, _ in results])
         scores.append([found for _, found in results])
         floors.append(floor)
@@ -162,7 +165,8 @@ def rounds_of(name, inputs, summaries):
     place = {each: number for number, each in enumerate(sample_order(rows))}
     rows.sort(key=lambda row: place[row.id])
     by_input = [list(same)[:summaries] for _, same in groupby(rows, lambda row: row.id)]
-    chosen = [by_input[start : start + inputs] for start in range(0, ROUNDS * inputs, inputs)]
+    starts = range(0, ROUNDS_BESIDE * inputs, inputs)
+    chosen = [by_input[start : start + inputs] for start in starts]
     rounds = [by_input[-1][:1], *([row for same in each for row in same] for each in chosen)]
     return [list(map(as_record, each)) for each in rounds]
 

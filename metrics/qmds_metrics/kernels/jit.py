@@ -30,6 +30,12 @@ def leaf(function: F) -> F:
     return cast(F, numba.njit(_nrt=False, no_cpython_wrapper=True, error_model="numpy")(function))
 
 
+def reordering_leaf(function: F) -> F:
+    """Compile a `leaf` whose float arithmetic may be reordered and fused, so that it vectorizes."""
+    settings = {"_nrt": False, "no_cpython_wrapper": True, "fastmath": {"reassoc", "contract"}}
+    return cast(F, numba.njit(error_model="numpy", **settings)(function))
+
+
 def inlined(function: F) -> F:
     """Compile a small helper into the kernels that call it."""
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))

@@ -3,8 +3,10 @@
 import math
 from typing import Any
 
+import torch
 from torch.nn import functional
 
+from qmds_metrics.kernels.transformer import distance_bias
 from qmds_metrics.models import engine
 
 
@@ -24,10 +26,9 @@ def attend(
         vectors = (by_head(each, heads) for each in (query, key, value))
         return attend_by_head(*vectors, mask=bias, scale=scale, causal=causal)
     given = [each.numpy() for each in (query, key, value, bias) if each is not None]
-    inputs = ("query", "key", "value", "", "", "" if bias is None else "bias")
-    settings = {"num_heads": heads, "unidirectional": int(causal), "scale": scale}
-    run = engine.operator("MultiHeadAttention", *inputs, domain=engine.CONTRIBUTED, **settings)
-    return run(*given)
+    inputs = ("query", "key", "value", "bias")[: len(given)]
+    settings = {"q_num_heads": heads, "kv_num_heads": heads, "is_causal": int(causal)}
+    return engine.operator("Attention", *inputs, scale=scale, **settings)(*given)
 
 
 class Distances:
@@ -40,45 +41,56 @@ class Distances:
         self._encoder, self._heads = encoder, heads
         vectors = encoder.get_rel_embedding()
         self._zero = len(vectors) // 2
-        self._scale = 1 / math.sqrt(3 * encoder.layer[0].attention.self.attention_head_size)
+        self._head_size = encoder.layer[0].attention.self.attention_head_size
+        self._scale = 1 / math.sqrt(3 * self._head_size)
+        # The weights are the unrounded ones, also in int8.
         self._projected = [
-            [self._columns(layer, vectors) for layer in (own.query_proj, own.key_proj)]
+            [
+                functional.linear(vectors, layer.weight, layer.bias) * self._scale
+                for layer in (own.query_proj, own.key_proj)
+            ]
             for own in (block.attention.self for block in encoder.layer)
         ]
-        self._buckets = vectors.new_empty((0, 0))
+        self._numbers = vectors.new_empty((0, 0))
 
     def attend(self, block: int, query: Any, key: Any, value: Any) -> Any:
-        """Return the context vectors in one block."""
-        queries, keys = self._projected[block]
-        distances = self._distances(query.shape[1])
-        bias = self._scores(query, keys, self._zero + distances)
-        bias += self._scores(key, queries, self._zero - distances).mT
+        """Return the context vectors in one block. The queries may stop before the keys do."""
+        numbers = self._distances(key.shape[1])[: query.shape[1]]
+        # The corners are the farthest distances, and none beyond them is needed.
+        low, high = int(numbers[0, -1]), int(numbers[-1, 0])
+        queries, keys = (each[low : high + 1] for each in self._projected[block])
+        scores = self._scores(query, keys), self._scores(key, queries)
+        bias = _bias(*scores, numbers - low)
         return attend(query, key, value, self._heads, bias=bias, scale=self._scale)
 
-    def _scores(self, tokens: Any, columns: Any, wanted: Any) -> Any:
-        """Multiply each token with the column that `wanted` names for each other token."""
-        wanted = wanted.clamp(0, 2 * self._zero - 1)
-        # The corners are the farthest distances, and no column beyond them is needed.
-        low, high = sorted((int(wanted[0, -1]), int(wanted[-1, 0])))
-        tokens, columns = by_head(tokens, self._heads), columns[..., low : high + 1]
+    def _scores(self, tokens: Any, distances: Any) -> Any:
+        """Multiply tokens with distances, giving the axes head, sequence, token and distance."""
+        left, right = (x.view(-1, self._heads, self._head_size) for x in (tokens, distances))
         if engine.is_faster_for(tokens):
-            arrays = (each.contiguous().numpy() for each in (tokens, columns))
-            products = engine.operator("MatMul", "left", "right")(*arrays)
+            # This operator reads each head's channels where they lie.
+            layout = {"transBatchA": 1, "transBatchB": 1, "transB": 1}
+            multiply = engine.operator("FusedMatMul", "a", "b", domain=engine.CONTRIBUTED, **layout)
+            products = multiply(left.numpy(), right.numpy())
         else:
-            products = tokens @ columns
-        return products.gather(-1, (wanted - low).expand(*tokens.shape[:2], -1, -1))
-
-    def _columns(self, layer: Any, vectors: Any) -> Any:
-        """Project vectors with a layer's unrounded weights, into the columns of a matrix a head."""
-        projected = functional.linear(vectors, layer.weight, layer.bias) * self._scale
-        return projected.T.unflatten(0, (self._heads, -1)).contiguous()
+            products = left.transpose(0, 1) @ right.permute(1, 2, 0)
+        return products.unflatten(1, tokens.shape[:2])
 
     def _distances(self, length: int) -> Any:
-        buckets = self._buckets
-        if len(buckets) < length:
+        """Return the number of the distance of each query from each key."""
+        numbers = self._numbers
+        if len(numbers) < length:
             tokens = self._encoder.rel_embeddings.weight.new_empty((length, 1))
-            buckets = self._buckets = self._encoder.get_rel_pos(tokens)[0].to(tokens.device)
-        return buckets[:length, :length]
+            buckets = self._encoder.get_rel_pos(tokens)[0].to(tokens.device)
+            numbers = self._numbers = (self._zero + buckets).clamp(0, 2 * self._zero - 1)
+        return numbers[:length, :length]
+
+
+def _bias(of_queries: Any, of_keys: Any, numbers: Any) -> Any:
+    """Add up each query's and each key's score for the distance between them."""
+    if engine.is_faster_for(of_queries):
+        return torch.from_numpy(distance_bias(of_queries.numpy(), of_keys.numpy(), numbers.numpy()))
+    numbers = numbers.expand(*of_queries.shape[:2], -1, -1)
+    return (of_queries.gather(-1, numbers) + of_keys.gather(-1, numbers.mT).mT).transpose(0, 1)
 
 
 def by_head(vectors: Any, heads: int) -> Any:

@@ -28,7 +28,7 @@ def is_faster_for(tensor: Any) -> bool:
 
 @cache
 def operator(name: str, *inputs: str, domain: str = "", **attributes: Any) -> Callable[..., Any]:
-    """Return an operator on float32 arrays. An optional input that is left out is named ""."""
+    """Return an operator on float32 arrays."""
     node = helper.make_node(name, inputs, ["result"], domain=domain, **attributes)
     return session(node, TensorProto.FLOAT, {})
 
@@ -38,7 +38,7 @@ def session(
 ) -> Callable[..., Any]:
     """Return a function from a node's inputs, apart from its constants, to its `result` tensor."""
     arrays = {name: np.ascontiguousarray(array) for name, array in constants.items()}
-    inputs = [name for name in node.input if name and name not in constants]
+    inputs = [name for name in node.input if name not in constants]
     graph = helper.make_graph(
         [node],
         node.op_type,
@@ -46,8 +46,8 @@ def session(
         [helper.make_tensor_value_info("result", TensorProto.FLOAT, None)],
         [_external(name, array) for name, array in arrays.items()],
     )
-    operators = [helper.make_opsetid("", 17), helper.make_opsetid(CONTRIBUTED, 1)]
-    model = helper.make_model(graph, opset_imports=operators, ir_version=8)
+    operators = [helper.make_opsetid("", 23), helper.make_opsetid(CONTRIBUTED, 1)]
+    model = helper.make_model(graph, opset_imports=operators, ir_version=11)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     # Otherwise each of a hundred layers would keep memory of its own for its largest batch.

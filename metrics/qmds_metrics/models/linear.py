@@ -17,7 +17,7 @@ from transformers.activations import GELUActivation, NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from qmds_metrics.arrays import Vectors
-from qmds_metrics.kernels.quantization import ZERO_POINT, quantize
+from qmds_metrics.kernels.quantization import ZERO_POINT, Rounded, quantize, rescale
 from qmds_metrics.models import engine
 from qmds_metrics.models.devices import Precision
 
@@ -46,6 +46,36 @@ class Int8Weights(NamedTuple):
     factors: Vectors
 
 
+class Int8Product:
+    """A `Product` in integers. Its steps are public, so that a kernel can join two layers."""
+
+    def __init__(self, read: Callable[[], Int8Weights], bias: Any) -> None:
+        weights, scales, self.factors = read()
+        self.bias: Vectors = np.zeros_like(scales) if bias is None else bias.numpy()
+        # The operator takes one scale for all rows, so each row's own scale is applied afterwards.
+        constants: dict[str, NDArray[Any]] = {
+            "weights": weights,
+            "one": np.ones(1, np.float32),
+            "scales": scales,
+            "zero_point": np.full(1, ZERO_POINT, np.uint8),
+        }
+        node = helper.make_node(
+            "MatMulIntegerToFloat", ["rows", *constants], ["result"], domain=engine.CONTRIBUTED
+        )
+        self.multiply = engine.session(node, TensorProto.UINT8, constants)
+
+    def __call__(self, rows: Any) -> Any:
+        """Apply the layer to floats."""
+        return self.of_rounded(quantize(rows.numpy(), self.factors))
+
+    def of_rounded(self, rows: Rounded) -> Any:
+        """Apply the layer to rows that were rounded with its `factors`."""
+        integers, scales = rows
+        product = self.multiply(integers)
+        rescale(product.numpy(), scales, self.bias)
+        return product
+
+
 class EngineLinear(torch.nn.Linear):  # type: ignore[misc]
     """A linear layer that is prepared at its first use, so that an unused one costs nothing."""
 
@@ -57,11 +87,15 @@ class EngineLinear(torch.nn.Linear):  # type: ignore[misc]
         torch_is_faster = not self.is_int8 and torch.get_num_threads() > 1
         if torch_is_faster or self not in _BUILDERS or not inputs.numel():
             return super().forward(inputs)
+        outputs = self.product()(inputs.reshape(-1, self.in_features).contiguous())
+        return outputs.view(*inputs.shape[:-1], self.out_features)
+
+    def product(self) -> Product:
+        """Return the prepared layer."""
         if self not in _PRODUCTS:
             with _BUILDING:
                 _PRODUCTS[self] = _PRODUCTS.get(self) or _BUILDERS[self]()
-        outputs = _PRODUCTS[self](inputs.reshape(-1, self.in_features).contiguous())
-        return outputs.view(*inputs.shape[:-1], self.out_features)
+        return _PRODUCTS[self]
 
 
 class EngineActivation(torch.nn.Module):  # type: ignore[misc]
@@ -105,7 +139,12 @@ def speed_up(network: Any, device: str, precision: Precision) -> None:
 
 def use_int8(layer: Any, read: Callable[[], Int8Weights]) -> None:
     """Switch a layer to the integer weights that `read` returns."""
-    _switch(layer, partial(_int8_product, read, layer.bias), is_int8=True)
+    _switch(layer, partial(Int8Product, read, layer.bias), is_int8=True)
+
+
+def int8_product(layer: Any) -> Int8Product | None:
+    """Return a layer's product if it is in integers."""
+    return layer.product() if layer in _BUILDERS and layer.is_int8 else None
 
 
 def _switch(layer: Any, build: Callable[[], Product], *, is_int8: bool) -> None:
@@ -119,30 +158,6 @@ def _float32_product(weight: Any, bias: Any) -> Product:
     node = helper.make_node("Gemm", ["rows", *constants], ["result"], transB=1)
     multiply = engine.session(node, TensorProto.FLOAT, constants)
     return lambda rows: multiply(rows.numpy())
-
-
-def _int8_product(read: Callable[[], Int8Weights], bias: Any) -> Product:
-    weights, scales, factors = read()
-    # The operator takes one scale for all rows, so each row's own scale is applied afterwards.
-    constants: dict[str, NDArray[Any]] = {
-        "weights": weights,
-        "one": np.ones(1, np.float32),
-        "scales": scales,
-        "zero_point": np.full(1, ZERO_POINT, np.uint8),
-    }
-    node = helper.make_node(
-        "MatMulIntegerToFloat", ["rows", *constants], ["result"], domain=engine.CONTRIBUTED
-    )
-    multiply = engine.session(node, TensorProto.UINT8, constants)
-
-    def apply(rows: Any) -> Any:
-        integers, row_scales = quantize(rows.numpy(), factors)
-        product, column = multiply(integers), torch.from_numpy(row_scales)
-        if bias is None:
-            return product.mul_(column)
-        return torch.addcmul(bias, product, column, out=product)
-
-    return apply
 
 
 def _as_linear(layer: Any) -> Any:

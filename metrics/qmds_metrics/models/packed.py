@@ -15,40 +15,47 @@ from typing_extensions import override
 
 from qmds_metrics.models import attention
 from qmds_metrics.models.padded import PaddedPass, Sequences
+from qmds_metrics.models.sublayers import add_and_normalize, feed_forward
 
 # A vocabulary's logits for this many tokens are small enough for the allocator to reuse.
 _HEAD_ROWS = 128
 _ALL = slice(None)
 
 Attend = Callable[[Any, Any, Any], Any]
-"""Takes the queries, keys and values of all tokens, and returns their context vectors."""
+"""Takes the queries, keys and values of all tokens, and returns the kept ones' context vectors."""
 
 
 def _bert_block(block: Any, states: Any, attend: Attend, kept: Any) -> Any:
     own = block.attention.self
     context = attend(own.query(states), own.key(states), own.value(states))
-    states = block.attention.output(context[kept], states[kept])
-    return block.output(block.intermediate(states), states)
+    return _after_bert_attention(block, context, states[kept])
 
 
 def _deberta_block(block: Any, states: Any, attend: Attend, kept: Any) -> Any:
     own = block.attention.self
     context = attend(own.query_proj(states), own.key_proj(states), own.value_proj(states))
-    states = block.attention.output(context[kept], states[kept])
-    return block.output(block.intermediate(states), states)
+    return _after_bert_attention(block, context, states[kept])
+
+
+def _after_bert_attention(block: Any, context: Any, states: Any) -> Any:
+    joining, inner, outer = block.attention.output, block.intermediate, block.output
+    states = add_and_normalize(joining.dense(context), states, joining.LayerNorm)
+    changes = feed_forward(states, inner.dense, inner.intermediate_act_fn, outer.dense)
+    return add_and_normalize(changes, states, outer.LayerNorm)
 
 
 def _distilbert_block(block: Any, states: Any, attend: Attend, kept: Any) -> Any:
-    own = block.attention
+    own, ffn = block.attention, block.ffn
     context = attend(own.q_lin(states), own.k_lin(states), own.v_lin(states))
-    states = block.sa_layer_norm(own.out_lin(context[kept]) + states[kept])
-    return block.output_layer_norm(block.ffn(states) + states)
+    states = add_and_normalize(own.out_lin(context), states[kept], block.sa_layer_norm)
+    changes = feed_forward(states, ffn.lin1, ffn.activation, ffn.lin2)
+    return add_and_normalize(changes, states, block.output_layer_norm)
 
 
 def _gpt2_block(block: Any, states: Any, attend: Attend, kept: Any) -> Any:
     context = attend(*block.attn.c_attn(block.ln_1(states)).chunk(3, dim=-1))
-    states = block.attn.c_proj(context[kept]) + states[kept]
-    return block.mlp(block.ln_2(states)) + states
+    states, mlp = block.attn.c_proj(context) + states[kept], block.mlp
+    return feed_forward(block.ln_2(states), mlp.c_fc, mlp.act, mlp.c_proj) + states
 
 
 class _Family(NamedTuple):
@@ -164,8 +171,9 @@ class PackedPass(PaddedPass):
         states = self._embed(ids, segments, shapes)
         yield states
         for layer, block in enumerate(self._blocks[:last], 1):
-            attend = partial(self._attend, shapes, layer - 1)
-            states = self._family.run_block(block, states, attend, kept if layer == last else _ALL)
+            wanted = kept if layer == last else _ALL
+            attend = partial(self._attend, shapes, layer - 1, wanted)
+            states = self._family.run_block(block, states, attend, wanted)
             is_final_gpt2 = self._type == "gpt2" and layer == len(self._blocks)
             yield self._base.ln_f(states) if is_final_gpt2 else states
 
@@ -182,13 +190,16 @@ class PackedPass(PaddedPass):
         states = torch.cat([base.embeddings(**group).flatten(0, 1) for group in groups])
         return base.embeddings_project(states) if hasattr(base, "embeddings_project") else states
 
-    def _attend(self, shapes: list[tuple[int, int]], block: int, *projected: Any) -> Any:
+    def _attend(self, shapes: list[tuple[int, int]], block: int, kept: Any, *projected: Any) -> Any:
         """Attend within each sequence. Neighbouring sequences of one length share a call."""
         attend = partial(attention.attend, heads=self._attention_heads, causal=self._type == "gpt2")
         if self._type == "deberta-v2":
             attend = partial(self._distances.attend, block)
-        contexts = map(attend, *(_by_shape(each, shapes) for each in projected))
-        return torch.cat([each.flatten(0, 1) for each in contexts])
+        queries, keys, values = (_by_shape(each, shapes) for each in projected)
+        if self.head == "classifier" and kept is not _ALL:
+            # It keeps only each sequence's first token.
+            queries, kept = [each[:, :1].contiguous() for each in queries], _ALL
+        return torch.cat([each.flatten(0, 1) for each in map(attend, queries, keys, values)])[kept]
 
     @cached_property
     def _distances(self) -> attention.Distances:

@@ -99,6 +99,10 @@ class PaddedPass:
             found = self.network(**inputs).logits
         yield found.float()
 
+    def log_probabilities(self, ids: Sequences, positions: Sequences) -> Iterator[Any]:
+        """Yield the log-softmax of what `logits` yields."""
+        return map(_normalize, self.logits(ids, positions))
+
     def _stopping_early(self, inputs: dict[str, Any], layers: Collection[int]) -> Any:
         reading = _Reading(layers, {})
         before = _READING.set(reading)
@@ -115,6 +119,13 @@ class PaddedPass:
         # T5 and its like normalize only at the end, which bert-score does at any layer it reads.
         norm = getattr(network, "final_layer_norm", None) or getattr(network, "layer_norm", None)
         return [*(map(norm, inner) if norm else inner), last]
+
+
+def _normalize(logits: Any) -> Any:
+    """Work in place, since a vocabulary's logits take tens of megabytes."""
+    import torch
+
+    return torch.log_softmax(logits, -1, out=logits)
 
 
 def _keep_states(layer: int, block: Any, arguments: Any, output: Any) -> None:

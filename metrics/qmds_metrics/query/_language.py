@@ -191,9 +191,11 @@ def _compute_surprisals(model: Model, texts: list[str]) -> list[Vectors]:
         inputs = [ids[:-1] for ids in sequences]
         targets = torch.from_numpy(np.concatenate([ids[1:] for ids in sequences])).to(model.device)
         losses = []
-        for logits in model.forward.logits(inputs, [range(len(ids)) for ids in inputs]):
-            wanted, targets = targets[: len(logits)], targets[len(logits) :]
-            losses.append(torch.nn.functional.cross_entropy(logits, wanted, reduction="none"))
+        for rows in model.forward.log_probabilities(inputs, [range(len(ids)) for ids in inputs]):
+            wanted, targets = targets[: len(rows)], targets[len(rows) :]
+            losses.append(-rows[range(len(rows)), wanted])
+            # Freed before the next rows are made, their memory is used again.
+            del rows
         borders = np.cumsum(list(map(len, inputs)))[:-1]
         for (_, _, kept), found in zip(
             batch, np.split(torch.cat(losses).cpu().numpy(), borders), strict=True

@@ -95,7 +95,7 @@ def predict_masks(model: Model, clozes: Iterable[Cloze]) -> dict[Cloze, Predicti
 
     def run(batch: list[Cloze]) -> Iterator[Predictions]:
         inputs, positions = zip(*(cloze.model_input(marks) for cloze in batch), strict=True)
-        parts = [x.log_softmax(-1).max(-1) for x in model.forward.logits(inputs, positions)]
+        parts = [rows.max(-1) for rows in model.forward.log_probabilities(inputs, positions)]
         best = map(torch.cat, zip(*parts, strict=True))
         borders = np.cumsum(list(map(len, positions)))[:-1]
         confidences, tokens = (np.split(each.cpu().numpy(), borders) for each in best)

@@ -2,10 +2,10 @@ import pytest
 
 
 @pytest.fixture
-def one_core():
-    """Confine torch to one thread, as in `Model.map`, where networks run through the engine."""
+def cores(request):
+    """Set torch's threads. With one, the default, networks run through the engine and kernels."""
     torch = pytest.importorskip("torch")
     before = torch.get_num_threads()
-    torch.set_num_threads(1)
+    torch.set_num_threads(getattr(request, "param", 1))
     yield
     torch.set_num_threads(before)

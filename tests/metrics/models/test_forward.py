@@ -77,8 +77,8 @@ def assert_same_logits(model, theirs):
 
 
 @pytest.mark.parametrize(("family", "head"), PACKED + PADDED)
-@pytest.mark.usefixtures("one_core")
-def test_a_batch_gives_what_transformers_gives_for_each_sequence(tmp_path, family, head):
+@pytest.mark.parametrize("cores", [1, 2], indirect=True)
+def test_a_batch_gives_what_transformers_gives_for_each_sequence(tmp_path, family, head, cores):
     model, theirs = both(tmp_path, family, head)
     assert model.forward.pads == ((family, head) in PADDED)
     (assert_same_states if head == "encoder" else assert_same_logits)(model, theirs)

@@ -68,7 +68,7 @@ def test_each_row_is_rounded_on_its_own_scale():
     integers, scales = quantize(rows, factors)
     steps = integers.astype(int) - ZERO_POINT
     assert np.abs(steps).max(axis=1).tolist() == [127, 127, 127, 0]
-    assert np.abs(steps - rotate(rows, factors) / scales).max() <= 0.5001
+    assert np.abs(steps - rotate(rows, factors) / scales[:, None]).max() <= 0.5001
 
 
 def test_outlying_channels_leave_the_others_their_precision():
@@ -103,15 +103,11 @@ def test_bertscore_is_near_float32_and_ignores_its_batch():
         assert alone[0] == pytest.approx(together[row], abs=1e-6)
 
 
-def test_a_lone_text_is_rounded_as_in_a_batch_on_any_number_of_cores():
+@pytest.mark.parametrize("cores", [2], indirect=True)
+def test_a_lone_text_is_rounded_as_in_a_batch_on_any_number_of_cores(cores):
     model = load_model(locate(need_model(NLI_MODEL)), "classifier", precision="int8")
     pairs = [(row.references[0], row.summary) for row in DEMO[:2]]
-    before = torch.get_num_threads()
-    torch.set_num_threads(2)
-    try:
-        alone, together = model.classify_pairs(pairs[:1]), model.classify_pairs(pairs)
-    finally:
-        torch.set_num_threads(before)
+    alone, together = model.classify_pairs(pairs[:1]), model.classify_pairs(pairs)
     assert alone[0] == pytest.approx(together[0], abs=1e-5)
 
 
@@ -207,7 +203,7 @@ with loaded.running():
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16", "int8"])
-@pytest.mark.usefixtures("one_core")
+@pytest.mark.usefixtures("cores")
 def test_a_copy_trains_in_float32_and_then_runs_its_new_weights(tmp_path, stored, precision):
     path = tiny_network(tmp_path / "model", "bert")
     model = load_model(locate(path), precision=precision)
