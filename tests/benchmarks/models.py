@@ -37,6 +37,7 @@ PRECISIONS = ("float32", "int8")
 CASES = [
     ("qfocus", {}, "squality", 1, 2),
     ("qfocus", {}, "summeval", 1, 16),
+    ("qfocus", {}, "ragtruth", 1, 6),
     ("blanc", {}, "summeval", 1, 1),
     ("qaeval", {}, "mslr", 2, 2),
     ("qaeval", {}, "realsumm", 1, 12),

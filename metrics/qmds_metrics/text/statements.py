@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from qmds_metrics.text.sentences import Splitter, split_sentences
-from qmds_metrics.text.stemming import stem
+from qmds_metrics.text.stemming import stem_all
 from qmds_metrics.text.tables import stop_words
 from qmds_metrics.text.words import split_all_words
 
@@ -46,11 +46,13 @@ class Statement(NamedTuple):
 
 def as_statements(sentences: Sequence[str]) -> list[Statement]:
     """Prepare texts that are one sentence each."""
-    stops = stop_words("nltk")
     plain = [_plain(sentence) for sentence in sentences]
+    split = split_all_words(plain)
+    content = list({word for words in split for word in words} - stop_words("nltk"))
+    stems = dict(zip(content, stem_all(content), strict=True))
     return [
-        Statement(text, form, tuple(words), frozenset(stem(w) for w in words if w not in stops))
-        for text, form, words in zip(sentences, plain, split_all_words(plain), strict=True)
+        Statement(text, form, tuple(words), frozenset(stems[w] for w in words if w in stems))
+        for text, form, words in zip(sentences, plain, split, strict=True)
     ]
 
 
