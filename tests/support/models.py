@@ -78,7 +78,19 @@ def spy_on_layers(monkeypatch):
 
 
 _TINY_SETTINGS = {
-    "deberta": {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]},
+    "albert": {"embedding_size": 16},
+    "bart": {
+        "decoder_layers": 2,
+        "decoder_attention_heads": 4,
+        "decoder_ffn_dim": 32,
+        "encoder_ffn_dim": 32,
+    },
+    "convbert": {"embedding_size": 32},
+    "deberta": {
+        "relative_attention": True,
+        "pos_att_type": ["c2p", "p2c"],
+        "pooler_hidden_size": 32,
+    },
     "deberta-v2": {
         "relative_attention": True,
         "pos_att_type": ["c2p", "p2c"],
@@ -91,7 +103,11 @@ _TINY_SETTINGS = {
     "distilbert": {"hidden_dim": 64},
     "electra": {"embedding_size": 16},
     "llama": {"num_key_value_heads": 2, "head_dim": 16},
+    "longformer": {"attention_window": 8},
+    "mobilebert": {"embedding_size": 16, "intra_bottleneck_size": 16, "true_hidden_size": 16},
+    "modernbert": {"num_hidden_layers": 3, "local_attention": 8, "pad_token_id": 0},
     "t5": {"d_ff": 64, "d_kv": 16, "num_decoder_layers": 2, "decoder_start_token_id": 0},
+    "xlnet": {"d_model": 32, "n_head": 2, "d_inner": 64},
 }
 
 
@@ -103,10 +119,13 @@ def tiny_network(folder, family, auto_class="AutoModel", **settings):
     config = transformers.AutoConfig.for_model(family, **_TINY_SETTINGS.get(family, {}))
     settings = {"num_hidden_layers": 3, "vocab_size": 100} | settings
     with _random_network(config, auto_class, settings) as network:
-        for name, values in network.named_parameters():
-            # Biases start at 0, and T5 ignores `initializer_range` and then only repeats itself.
+        for name, values in network.state_dict().items():
+            # Left at 0 and 1, biases and gains would hide a step that skips them or mixes them up.
+            # T5 ignores `initializer_range`, and then only repeats itself.
             if name.endswith("bias") or (family == "t5" and values.dim() > 1):
-                values.data.normal_(std=config.initializer_range)
+                values.normal_(std=config.initializer_range)
+            elif name.endswith("weight") and values.dim() == 1:
+                values.uniform_(0.7, 1.3)
     network.save_pretrained(folder)
     words = tokenizers.models.WordLevel({f"w{n}": n for n in range(100)}, unk_token="w3")
     backend = tokenizers.Tokenizer(words)

@@ -56,8 +56,8 @@ class Distances:
     def attend(self, block: int, query: Any, key: Any, value: Any) -> Any:
         """Return the context vectors in one block. The queries may stop before the keys do."""
         numbers = self._distances(key.shape[1])[: query.shape[1]]
-        # The corners are the farthest distances, and none beyond them is needed.
-        low, high = int(numbers[0, -1]), int(numbers[-1, 0])
+        # Every distance occurs in the first row or column, and no others are needed.
+        low, high = map(int, torch.cat([numbers[0], numbers[:, 0]]).aminmax())
         queries, keys = (each[low : high + 1] for each in self._projected[block])
         scores = self._scores(query, keys), self._scores(key, queries)
         bias = _bias(*scores, numbers - low)

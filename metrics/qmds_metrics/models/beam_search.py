@@ -41,6 +41,7 @@ def can_search(network: Any, overridden: Collection[str] = ()) -> bool:
         network.config.model_type in DECODERS
         and settings.keys() <= {*_FOLLOWED, *_WITHOUT_EFFECT, *overridden}
         and settings.get("early_stopping") != "never"
+        and isinstance(settings.get("decoder_start_token_id"), int)
         and isinstance(settings.get("eos_token_id"), int)
     )
 

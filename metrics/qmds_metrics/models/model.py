@@ -40,6 +40,7 @@ _AUTO_CLASSES: dict[Head, str] = {
 }
 _USUAL_WINDOW = 512
 _PLACEHOLDER_WINDOW = 1_000_000
+_ONE_BEST_TEXT = {"do_sample": False, "num_return_sequences": 1, "return_dict_in_generate": False}
 
 # One network runs at a time: it fills the device by itself, and torch's settings are global.
 _NETWORK_LOCK = threading.RLock()
@@ -164,7 +165,7 @@ class Model:
         """Generate without sampling. A decoder-only model takes one prompt at a time, unpadded."""
         with self.running():
             inputs = self.forward.inputs(prompts)
-            written = self.network.generate(**inputs, do_sample=False, **settings)
+            written = self.network.generate(**inputs, **_ONE_BEST_TEXT, **settings)
         if not self.network.config.is_encoder_decoder:
             written = written[:, len(prompts[0]) :]
         return list(written.tolist())
@@ -298,6 +299,7 @@ def _load(checkpoint: Checkpoint, head: Head, device: str, precision: Precision)
         with quiet_transformers(), torch.random.fork_rng([]), torch.inference_mode(False):
             # This comes first, since loading a tokenizer builds the configuration too.
             config = safe_config(checkpoint.folder)
+            config.return_dict = True
             tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.folder, **safely)
             network, report = getattr(transformers, _AUTO_CLASSES[head]).from_pretrained(
                 checkpoint.folder,

@@ -74,7 +74,7 @@ class _Family(NamedTuple):
     requires: Mapping[str, Any]
 
 
-_PLAIN_BERT = {"is_decoder": False, "position_embedding_type": "absolute"}
+_PLAIN_BERT = {"is_causal": False, "is_decoder": False, "position_embedding_type": "absolute"}
 _ROBERTA = _Family(
     "encoder.layer",
     _bert_block,
@@ -99,14 +99,14 @@ _FAMILIES = {
             "masked_lm": ["vocab_transform", "activation", "vocab_layer_norm", "vocab_projector"],
             "reader": ["qa_outputs"],
         },
-        {},
+        {"is_causal": False},
     ),
     "electra": _ROBERTA._replace(heads={"classifier": ["classifier"], "reader": ["qa_outputs"]}),
     "gpt2": _Family(
         "h",
         _gpt2_block,
         {"causal_lm": ["lm_head"]},
-        {"scale_attn_weights": True, "scale_attn_by_inverse_layer_idx": False},
+        {"is_causal": True, "scale_attn_weights": True, "scale_attn_by_inverse_layer_idx": False},
     ),
     "roberta": _ROBERTA,
     "xlm-roberta": _ROBERTA,
@@ -183,10 +183,10 @@ class PackedPass(PaddedPass):
         base, tokens = self._base, self._joined(ids)
         if self._type == "gpt2":
             return base.wte(tokens) + base.wpe(self._joined([range(len(each)) for each in ids]))
-        inputs = {"input_ids": _by_shape(tokens, shapes)}
+        groups = [{"input_ids": each} for each in _by_shape(tokens, shapes)]
         if segments is not None and self._type != "distilbert":
-            inputs["token_type_ids"] = _by_shape(self._joined(segments), shapes)
-        groups = (dict(zip(inputs, x, strict=True)) for x in zip(*inputs.values(), strict=True))
+            for group, types in zip(groups, _by_shape(self._joined(segments), shapes), strict=True):
+                group["token_type_ids"] = types
         states = torch.cat([base.embeddings(**group).flatten(0, 1) for group in groups])
         return base.embeddings_project(states) if hasattr(base, "embeddings_project") else states
 
@@ -199,7 +199,12 @@ class PackedPass(PaddedPass):
         if self.head == "classifier" and kept is not _ALL:
             # It keeps only each sequence's first token.
             queries, kept = [each[:, :1].contiguous() for each in queries], _ALL
-        return torch.cat([each.flatten(0, 1) for each in map(attend, queries, keys, values)])[kept]
+        contexts = (
+            # The engine refuses a sequence without tokens.
+            attend(query, key, value) if query.numel() else query
+            for query, key, value in zip(queries, keys, values, strict=True)
+        )
+        return torch.cat([each.flatten(0, 1) for each in contexts])[kept]
 
     @cached_property
     def _distances(self) -> attention.Distances:

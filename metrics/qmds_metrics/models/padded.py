@@ -1,9 +1,10 @@
-"""Runs any network as transformers does, on a batch that is padded to its longest sequence."""
+"""Runs any network as transformers does, with padding only where that changes no result."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
+from itertools import accumulate, groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,25 @@ Sequences = Sequence[Sequence[int] | Integers]
 
 # Families whose hidden layers are just the outputs of the blocks in `encoder.layer`.
 _STOP_EARLY = ("deberta", "mpnet")
+
+# Others can mix padding into a text's vectors, as ConvBERT does, or classify a text by its last
+# token, as XLNet does.
+_IGNORE_PADDING = {
+    "albert",
+    "bart",
+    "bert",
+    "camembert",
+    "deberta",
+    "deberta-v2",
+    "distilbert",
+    "electra",
+    "longformer",
+    "modernbert",
+    "mpnet",
+    "roberta",
+    "t5",
+    "xlm-roberta",
+}
 
 
 class _Reading(NamedTuple):
@@ -52,7 +72,8 @@ class PaddedPass:
         import torch
 
         lengths = np.array([len(each) for each in ids])
-        mask = np.arange(lengths.max()) < lengths[:, None]
+        # A network needs a token, even if all sequences are empty.
+        mask = np.arange(lengths.max(initial=1)) < lengths[:, None]
         arrays = {"attention_mask": mask.astype(np.int64)}
         for name, rows, padding in (
             ("input_ids", ids, self.padding_id),
@@ -66,12 +87,18 @@ class PaddedPass:
 
     def hidden_states(self, ids: Sequences, layers: Collection[int]) -> dict[int, Any]:
         """Return each layer's vectors for the tokens of all sequences, one after another."""
-        inputs = self.inputs(ids)
-        if self._stops_early and 0 not in layers:
-            states = self._stopping_early(inputs, layers)
-        else:
-            states = self._running_whole(inputs)
-        return {layer: states[layer][inputs["attention_mask"].bool()] for layer in layers}
+        import torch
+
+        parts: dict[int, list[Any]] = {layer: [] for layer in layers}
+        for rows in self._batches(ids):
+            inputs = self.inputs(ids[rows])
+            if self._stops_early and 0 not in layers:
+                states = self._stopping_early(inputs, layers)
+            else:
+                states = self._running_whole(inputs)
+            for layer, found in parts.items():
+                found.append(states[layer][inputs["attention_mask"].bool()])
+        return {layer: torch.cat(found) for layer, found in parts.items()}
 
     def logits(
         self, ids: Sequences, positions: Sequences, segments: Sequences | None = None
@@ -80,28 +107,46 @@ class PaddedPass:
 
         A classifier has one position, 0. A reader has two outputs: an answer's start and end.
         """
-        import torch
-
-        inputs = self.inputs(ids, segments)
-        rows = np.repeat(np.arange(len(ids)), list(map(len, positions)))
-        places = rows.tolist(), np.concatenate(positions).tolist()
-        if self.head == "masked_lm":
-            before = _PREDICTED.set(places)
-            try:
-                found = self.network(**inputs).logits
-            finally:
-                _PREDICTED.reset(before)
-        elif self.head == "reader":
-            found = torch.stack(self.network(**inputs).to_tuple()[:2], dim=-1)[places]
-        elif self.head == "causal_lm":
-            found = self.network(**inputs, use_cache=False).logits[places]
-        else:
-            found = self.network(**inputs).logits
-        yield found.float()
+        for rows in self._batches(ids):
+            inputs = self.inputs(ids[rows], None if segments is None else segments[rows])
+            yield self._logits(inputs, positions[rows]).float()
 
     def log_probabilities(self, ids: Sequences, positions: Sequences) -> Iterator[Any]:
         """Yield the log-softmax of what `logits` yields."""
         return map(_normalize, self.logits(ids, positions))
+
+    def _batches(self, ids: Sequences) -> list[slice]:
+        """Divide sequences into batches in which none changes another's result."""
+        config = self.network.config
+        # In an encoder, transformers follows `is_causal` only for a batch without padding.
+        is_usual = config.model_type in _IGNORE_PADDING and not getattr(config, "is_causal", False)
+        if is_usual or self.head == "causal_lm":
+            sizes = [len(ids)]
+        elif self.head == "classifier":
+            # One that reads the last token may refuse any larger batch.
+            sizes = [1] * len(ids)
+        else:
+            sizes = [len(list(same)) for _, same in groupby(map(len, ids))]
+        return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+
+    def _logits(self, inputs: dict[str, Any], positions: Sequences) -> Any:
+        import torch
+
+        if self.head == "classifier":
+            return self.network(**inputs).logits
+        rows = np.repeat(np.arange(len(positions)), list(map(len, positions)))
+        places = rows.tolist(), np.concatenate(positions).astype(int).tolist()
+        if self.head == "reader":
+            return torch.stack(self.network(**inputs).to_tuple()[:2], dim=-1)[places]
+        if self.head == "causal_lm":
+            return self.network(**inputs, use_cache=False).logits[places]
+        before = _PREDICTED.set(places)
+        try:
+            found = self.network(**inputs).logits
+        finally:
+            _PREDICTED.reset(before)
+        # MobileBERT's head bypasses the vocabulary's layer, and so the hook that selects rows.
+        return found[places] if found.dim() == 3 else found
 
     def _stopping_early(self, inputs: dict[str, Any], layers: Collection[int]) -> Any:
         reading = _Reading(layers, {})
