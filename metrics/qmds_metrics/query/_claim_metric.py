@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, starmap, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,8 @@ from qmds_metrics.query._support import SUPPORT_FEATURES
 from qmds_metrics.source_based import rows_by_documents
 from qmds_metrics.text.claims import read_answer
 from qmds_metrics.text.cleaning import Cleaning
-from qmds_metrics.text.statements import as_statements
+from qmds_metrics.text.normalization import normalize
+from qmds_metrics.text.statements import as_statements, has_statement
 from qmds_metrics.text.words import has_word
 from qmds_metrics.text_options import SplittingMetric
 
@@ -76,29 +77,30 @@ class ClaimMetric(SplittingMetric, WholeTextMetric, SentenceModelMetric):
     @override
     def check(self, batch: Batch) -> None:
         for row, documents in enumerate(batch.documents):
+            titles = batch.document_titles[row]
             for what, size, limit in (
                 ("summary", len(batch.summaries[row]), MAX_SUMMARY_CHARACTERS),
-                ("documents", sum(map(len, documents)), MAX_DOCUMENT_CHARACTERS),
+                ("documents", sum(map(len, documents + titles)), MAX_DOCUMENT_CHARACTERS),
             ):
                 if size > limit:
                     cause = f"{self.name} reads up to {limit:,} characters of {what}, not {size:,}"
                     raise batch.error(row, cause)
-            if self.needs and documents and not any(map(has_word, documents)):
+            if self.needs and documents and not any(map(has_statement, documents)):
                 raise batch.error(row, f"{self.name} needs 'documents', and these have no words")
 
     def analysis(self, batch: Batch, row: int) -> Analysis:
         """Return one row of a prepared batch, as claims beside a query and documents."""
         (query,) = as_statements([batch.queries[row] or ""])
-        texts, ids, titles = (
-            batch.documents[row],
-            batch.document_ids[row],
-            batch.document_titles[row],
+        # They are compared with the summary, so they need its normal form.
+        ids, titles = (
+            [normalize(label, self.preparation.form) for label in labels[row]]
+            for labels in (batch.document_ids, batch.document_titles)
         )
-        blank = ("",) * len(texts)
+        documents = zip_longest(batch.documents[row], ids, titles, fillvalue="")
         return Analysis(
             read_answer(batch.summaries[row], self.splitter, ids),
             query if query.words else None,
-            tuple(map(Document, texts, ids or blank, titles or blank)),
+            tuple(starmap(Document, documents)),
             self.loaded,
             partial(batch.warn, row),
             self.splitter,
@@ -110,6 +112,12 @@ class ClaimMetric(SplittingMetric, WholeTextMetric, SentenceModelMetric):
         for start in range(0, len(groups), PREPARED_SOURCES):
             rows = chain(*groups[start : start + PREPARED_SOURCES])
             yield {row: self.analysis(batch, row) for row in rows}
+
+    def warn_of_no_claims(self, batch: Batch, row: int) -> None:
+        """Flag a row that scores worst for saying nothing. One with no words is already flagged."""
+        if has_word(batch.summaries[row]):
+            cause = "The summary neither claims nor declines anything, so it scores worst"
+            batch.warn(row, "no-claims", cause)
 
     def warn_of_limits(self, analysis: Analysis) -> None:
         """Flag a row that the weights were not fitted for."""

@@ -4,11 +4,12 @@ Each pair of thresholds below is the range that `ramp` maps to 0-1.
 """
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
-from qmds_metrics.arrays import Floats
+from qmds_metrics.arrays import Floats, Vectors
 from qmds_metrics.models.nli import CONTRADICTION, Pair
 from qmds_metrics.query._analysis import Analysis, ramp, stable_argmax
 from qmds_metrics.query._sources import PREPARED_SOURCES
@@ -23,6 +24,7 @@ _LONGEST_SKIP = 50
 
 _DISTINCT_COSINE, _REPEAT_COSINE = 0.6, 0.95
 _REPORT_REPEAT_FROM = 0.6
+_SENTENCES_AT_ONCE = 256
 
 _ENOUGH_DOCUMENTS = 4
 _ATTRIBUTION_TEMPERATURE = 0.05
@@ -33,18 +35,24 @@ _UNDISPUTED, _DISPUTED = 0.8, 0.98
 
 def non_redundancy(analysis: Analysis) -> float:
     """Return the share of the words that repeat neither an earlier sentence nor a phrase."""
-    with_earlier = np.tril(analysis.vectors @ analysis.vectors.T, -1)
-    alike = ramp(with_earlier, _DISTINCT_COSINE, _REPEAT_COSINE)
     seen: set[tuple[str, ...]] = set()
     repeated = []
-    for index, sentence in enumerate(analysis.sentences):
-        phrases = ngrams(sentence.words, 3)
+    for index, alike in enumerate(_likeness_to_earlier(analysis.vectors)):
+        phrases = ngrams(analysis.sentences[index].words, 3)
         in_words = 1 - len(set(phrases) - seen) / len(phrases) if phrases else 0.0
         seen.update(phrases)
-        repeated.append(max(in_words, alike[index].max()))
-        repeats = alike[index].max() >= _REPORT_REPEAT_FROM
-        analysis.entries[index]["repeats"] = stable_argmax(alike[index]) if repeats else None
+        repeated.append(max(in_words, alike.max()))
+        repeats = alike.max() >= _REPORT_REPEAT_FROM
+        analysis.entries[index]["repeats"] = stable_argmax(alike) if repeats else None
     return float(1 - np.average(repeated, weights=analysis.lengths))
+
+
+def _likeness_to_earlier(vectors: Vectors) -> Iterator[Floats]:
+    """Yield how like each earlier sentence each one is. All at once could take gigabytes."""
+    for start in range(0, len(vectors), _SENTENCES_AT_ONCE):
+        end = start + _SENTENCES_AT_ONCE
+        cosines = np.tril(vectors[start:end] @ vectors[:end].T, start - 1)
+        yield from ramp(cosines, _DISTINCT_COSINE, _REPEAT_COSINE)
 
 
 def synthesis(analysis: Analysis) -> float:
@@ -89,7 +97,7 @@ def _counterparts(analysis: Analysis) -> dict[int, int]:
     for index, origin in enumerate(analysis.origins):
         elsewhere = sources.document != sources.document[origin]
         counterpart = stable_argmax(np.where(elsewhere, analysis.closeness[index], -1))
-        differs = sources.sentences[counterpart].words != analysis.sentences[index].words
+        differs = not analysis.sentences[index].is_copy_of(sources.sentences[counterpart])
         if differs and analysis.closeness[index, counterpart] >= _SAME_SUBJECT:
             counterparts[index] = counterpart
     return counterparts

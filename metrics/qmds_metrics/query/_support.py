@@ -80,7 +80,7 @@ def gather_evidence(
         if free[context] and sizes[[*chosen, context]].sum() <= _MOST_WORDS_WITH_CONTEXT:
             chosen.append(context)
             free[context] = False
-    if claim.words == sources.sentences[origin].words:
+    if claim.is_copy_of(sources.sentences[origin]):
         return Evidence(index, origin, [origin], None)
     premise = " ".join(sources.sentences[each].plain for each in sorted(chosen))
     return Evidence(index, origin, sorted(chosen), (premise, claim.plain))

@@ -25,7 +25,7 @@ from qmds_metrics.query._support import (
     support_features,
     verdict,
 )
-from qmds_metrics.text.claims import cited_documents
+from qmds_metrics.text.markers import cited_documents
 
 _COLUMNS = ("citations.recall", "citations.precision", "citations.valid")
 
@@ -80,6 +80,8 @@ class Citations(ClaimMetric):
                         "nothing-to-cite", "The summary only abstains, so it has no score"
                     )
                     scores[row] = math.nan
+                else:
+                    self.warn_of_no_claims(batch, row)
                 batch.explain(row, analysis.explanation)
         return scores
 
@@ -142,8 +144,12 @@ def cited_claims(analysis: Analysis) -> list[CitedClaim]:
     named = dict(zip(labels, cited_documents(labels, ids, len(ids)), strict=True))
     found = []
     for index, claim in enumerate(analysis.claims):
-        distinct = {x if named[x] is None else named[x]: x for x in reversed(claim.citations)}
-        cited = {x: named[x] for x in reversed(distinct.values())}
-        documents = {each for each in cited.values() if each is not None}
+        cited: dict[str, int | None] = {}
+        documents: set[int] = set()
+        for label in claim.citations:
+            if (document := named[label]) not in documents:
+                cited[label] = document
+            if document is not None:
+                documents.add(document)
         found.append(CitedClaim(cited, documents, gather_evidence(analysis, index, documents)))
     return found

@@ -95,9 +95,8 @@ class QFocus(ClaimMetric):
             for row, analysis in analyses.items():
                 if analysis.sentences:
                     scores[row] = self._score(analysis)
-                elif analysis.answer:
-                    cause = "The summary neither claims nor declines anything, so it scores worst"
-                    analysis.warn("no-claims", cause)
+                else:
+                    self.warn_of_no_claims(batch, row)
                 batch.explain(row, analysis.explanation)
         return scores
 

@@ -5,22 +5,18 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from qmds_metrics.text.markers import PLACEHOLDER
+from qmds_metrics.text.markers import CODE, PLACEHOLDER, PLACEHOLDERS
 from qmds_metrics.text.markup import inline_text, parse_markdown
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _BOLD = "⸤"
-_HTML_AS_MARKDOWN = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"<li>", "\n- "),
-        (r"<h[1-6]>", "\n# "),
-        (r"</h[1-6]>|</[uo]l>", "\n\n"),
-        (r"</?(?:b|strong)>", "**"),
-    )
-]
+_HTML = re.compile(
+    rf"{CODE}|(?P<item><li>)|(?P<heading><h[1-6]>)|(?P<end></h[1-6]>|</[uo]l>)"
+    r"|(?P<bold></?(?:b|strong)>)"
+)
+_AS_MARKDOWN = {"item": "\n- ", "heading": "\n# ", "end": "\n\n", "bold": "**"}
 # Markdown leaves these in a paragraph when a list starts at 2, or is indented too far.
 _LIST_MARKER = re.compile(r"(?:\d{1,2}[.)]|\(?[a-z]\)|[-*+•◦▪‣–]) ++(?=\S)|[•◦▪‣]")
 _FIRST_ITEM = re.compile(r"(?:^|(?<=[:.] ))1[.)] (?=\S)")
@@ -50,12 +46,19 @@ class Line(NamedTuple):
     reading: str = ""
 
 
+def without_outer_fence(text: str) -> str:
+    """Unwrap an answer that is all in a code block of Markdown, which may have been cut short."""
+    fenced = re.fullmatch(r"(?s)\s*+```(?:markdown|md)\r?\n(?:(.*)```\s*+|((?!.*```).*))", text)
+    return (fenced[1] or fenced[2] or "") if fenced else text
+
+
 def read_lines(text: str) -> Iterator[Line]:
     """Yield the lines of a text that are not blank."""
-    for pattern, replacement in _HTML_AS_MARKDOWN:
-        text = pattern.sub(replacement, text)
-    if fenced := re.fullmatch(r"\s*+```(?:markdown|md)\n(.*)```\s*+", text, re.DOTALL):
-        text = fenced[1]
+    # To Markdown, the answer "42." is a list with one empty item.
+    if re.fullmatch(r"\d++[.)]", PLACEHOLDERS.sub("", text).strip()):
+        yield Line(text.strip(), "prose")
+        return
+    text = _HTML.sub(lambda found: _AS_MARKDOWN.get(found.lastgroup or "", found[0]), text)
     if not re.search(r"(?m)^[ \t]*+2[.)] ", text):
         text = "\n".join(map(_with_items_apart, text.split("\n")))
     tokens = parse_markdown(text)
@@ -80,7 +83,7 @@ def read_lines(text: str) -> Iterator[Line]:
         elif token.type == "tr_close":
             shown = ", ".join(filter(None, cells))
             if parent == "th_close":
-                header = [PLACEHOLDER.sub("", cell)[:MAX_CONTEXT].strip() for cell in cells]
+                header = [PLACEHOLDERS.sub("", cell)[:MAX_CONTEXT].strip() for cell in cells]
                 yield Line(shown, "header", depth)
             else:
                 yield Line(shown, "row", depth, reading=_row_as_sentence(header, cells))
@@ -123,7 +126,7 @@ def _lines(text: str, depth: int) -> Iterator[Line]:
 
 def _row_as_sentence(header: Sequence[str], cells: Sequence[str]) -> str:
     """Write a row as "For Oslo, Population is 700,000 and Area is 454 km²."."""
-    first, *others = (PLACEHOLDER.sub("", cell).strip(" .") for cell in cells)
+    first, *others = (PLACEHOLDERS.sub("", cell).rstrip(" .").lstrip() for cell in cells)
     facts = [
         f"{name} is {value}" if name and not re.fullmatch("(?i)values?|details?", name) else value
         for name, value in zip_longest(header[1:], others, fillvalue="")

@@ -8,27 +8,26 @@ from string import ascii_lowercase
 from typing import Literal, NamedTuple
 
 from qmds_metrics.text import phrases
-from qmds_metrics.text.blocks import MAX_CONTEXT, Line, read_lines
+from qmds_metrics.text.blocks import MAX_CONTEXT, Line, read_lines, without_outer_fence
 from qmds_metrics.text.grammar import has_verb, is_fragment, opens_question
-from qmds_metrics.text.markers import PLACEHOLDER, cited_document, cited_documents, mark_citations
+from qmds_metrics.text.markers import PLACEHOLDER, PLACEHOLDERS, mark_citations
 from qmds_metrics.text.sentences import Splitter
 from qmds_metrics.text.statements import statement_texts
-
-__all__ = ["Sentence", "cited_document", "cited_documents", "read_answer"]
+from qmds_metrics.text.words import has_word
 
 Kind = Literal["claim", "abstention", "filler"]
 
 _MAX_INHERITED = 100
-_MARKERS = re.compile(r"( ?\(⸢\d++⸣(?:[,;]? ?⸢\d++⸣)*+\)| ?⸢\d++⸣(?:(?:[,;–-]| and)? ?⸢\d++⸣)*+)")
 _GAP = re.compile(r"^ ++(?=[.,;:!?](?!\d))")
 _SAYS_THAT = re.compile(r"[a-z]{2,12}s that ")
 _SOURCE_HEADING = re.compile(
     r"(?i)(?:sources?|references?|citations?|footnotes?|bibliography|works cited)(?: used)?(?::|$)"
 )
+# "Sources: [1] Town news" lists a source, where "Source: [1]" cites one.
+_LISTS_IN_LINE = re.compile(r"^[^:]*+: ?⸢\d++⸣:? (?!and\b)\W?\w")
 _LABEL = re.compile(r"([^:]{1,80}?)(?::| [-–—]) (.+)")
 _REFERS_BACK = re.compile(r"(?i)(?:it|its|this|these|they|their|he|she|his|her)\b")
 _NO_TOPIC = re.compile(r"(?i)what i found|(?:an? )?(?:\w++ )?(?:answer|summary)\b|key points")
-_has_word = re.compile(r"[^\W_]").search
 
 
 class Sentence(NamedTuple):
@@ -62,9 +61,29 @@ def read_answer(
 
     The rules are approximate, and a sentence that none of them fits is a claim.
     """
-    marked, markers = mark_citations(re.sub("[\xa0\u2009\u202f]", " ", text), document_ids)
+    text = without_outer_fence(re.sub("[\xa0\u2009\u202f]", " ", text))
+    marked, markers = mark_citations(text, document_ids)
     lines = list(read_lines(marked))
     sources = _source_list(lines)
+    sentences = _sentences(lines, sources, markers, splitter)
+    if _says_something(sentences):
+        return sentences
+    # With nothing to head or to back up, "**Paris**" or "[1] Paris" is the answer itself.
+    lines = [
+        x._replace(role="prose") if x.role == "heading" and x.starts_bold else x for x in lines
+    ]
+    readings = (_sentences(lines, skipped, markers, splitter) for skipped in (sources, set()))
+    return next(filter(_says_something, readings), sentences)
+
+
+def _says_something(sentences: Sequence[Sentence]) -> bool:
+    return any(each.kind != "filler" for each in sentences)
+
+
+def _sentences(
+    lines: Sequence[Line], sources: set[int], markers: Sequence[tuple[str, ...]], splitter: Splitter
+) -> list[Sentence]:
+    """Read the lines. Those whose index is in `sources` are filler."""
     sentences: list[Sentence] = []
     lead_ins: list[_LeadIn] = []
     for index, line in enumerate(lines):
@@ -88,9 +107,9 @@ def _source_list(lines: Sequence[Line]) -> set[int]:
     for index in reversed(range(len(lines))):
         line = lines[index]
         text = PLACEHOLDER.sub("", line.text).strip()
-        is_numbered = PLACEHOLDER.match(line.text) and _has_word(text)
+        is_numbered = PLACEHOLDER.match(line.text) and has_word(text)
         if _SOURCE_HEADING.match(text) and not has_verb(text):
-            if entries or found or text == line.text:
+            if entries or found or text == line.text or _LISTS_IN_LINE.search(line.text):
                 found.update(entries, [index])
             break
         if is_numbered and (text.startswith(":") or not has_verb(text)):
@@ -106,7 +125,7 @@ def _split(
     line: Line, markers: Sequence[tuple[str, ...]], splitter: Splitter
 ) -> list[tuple[str, tuple[str, ...]]]:
     """Return a line's sentences with their labels, or one empty sentence if it has no words."""
-    parts = _MARKERS.split(line.text)
+    parts = PLACEHOLDERS.split(line.text)
     # The words on either side of a marker stay apart, and punctuation closes up.
     after = (_GAP.sub("", " " + part if part[:1].isalnum() else part) for part in parts[2::2])
     text = "".join(map(str.rstrip, [parts[0], *after])).strip()
@@ -124,7 +143,7 @@ def _split(
         for number in map(int, PLACEHOLDER.findall(run)):
             labels[index] += markers[number] if number < len(markers) else ()
     cited = [(piece, _distinct(*each)) for piece, each in zip(pieces, labels, strict=True)]
-    return [each for each in cited if _has_word(each[0])] or [("", cited[0][1])]
+    return [each for each in cited if has_word(each[0])] or [("", cited[0][1])]
 
 
 def _read_line(
@@ -174,7 +193,7 @@ def _read_line(
 
 def _clauses(text: str, body: str) -> list[tuple[str, Kind, str]]:
     """Return the text, kind and claim of a sentence, or of its parts if only one abstains."""
-    if not _has_word(body):
+    if not has_word(body):
         return [(text, "filler", "")]
     runs = _runs(text)
     kinds = {kind for kind, _, _ in runs}
@@ -184,12 +203,16 @@ def _clauses(text: str, body: str) -> list[tuple[str, Kind, str]]:
         return [(text, "abstention" if "abstention" in kinds else "filler", "")]
     parts: list[tuple[str, Kind, str]] = []
     for kind, joint, clause in runs:
-        claim = phrases.capitalized(phrases.without_attributions(clause)[0])
-        claim = claim if claim.endswith(":") else _with_full_stop(claim)
-        parts.append(((joint.lstrip(",;: ") + clause).strip(), kind, claim * (kind == "claim")))
+        shown = (joint.lstrip(",;: ") + clause).strip()
+        parts.append((shown, kind, _as_sentence(clause) if kind == "claim" else ""))
     if "abstention" in kinds:
         return [part for part in parts if part[1] != "filler"]
     return [(text, "claim", " ".join(claim for _, _, claim in parts if claim))]
+
+
+def _as_sentence(clause: str) -> str:
+    claim = phrases.capitalized(phrases.without_attributions(clause)[0])
+    return claim if claim.endswith(":") else _with_full_stop(claim)
 
 
 def _runs(text: str) -> list[tuple[Kind, str, str]]:
@@ -206,7 +229,7 @@ def _runs(text: str) -> list[tuple[Kind, str, str]]:
             kind = "abstention"
         elif asks or phrases.is_courtesy(rest) or (not clauses and phrases.is_courtesy(start)):
             kind = "filler"
-        elif _has_word(rest) and _asserts(rest, joint, kind):
+        elif has_word(rest) and _asserts(rest, joint, kind):
             kind = "claim"
         clauses.append((kind, joint, clause))
     # Words before the first clause that has a kind, such as "However", belong to it.
@@ -268,7 +291,7 @@ def _completed(fragment: str, lead_in: str) -> str:
     if fragment[1:2] in ascii_lowercase + " " and not any(
         word.istitle() for word in fragment.split()[1:2]
     ):
-        fragment = fragment[0].lower() + fragment[1:]
+        fragment = fragment[:1].lower() + fragment[1:]
     return _with_full_stop(f"{phrases.capitalized(stem)} {fragment}")
 
 

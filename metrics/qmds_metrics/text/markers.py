@@ -3,10 +3,18 @@
 import re
 from collections.abc import Sequence
 
-from qmds_metrics.text.leftovers import CODE
-
 PLACEHOLDER = re.compile(r"⸢(\d++)⸣")
 """Stands for a marker while Markdown is parsed, which takes these brackets for punctuation."""
+
+_RUN = r"⸢\d++⸣(?:[,;]? ?⸢\d++⸣)*+"
+PLACEHOLDERS = re.compile(rf"( ?\({_RUN}\)| ?\[{_RUN}\]| ?⸢\d++⸣(?:(?:[,;–-]| and)? ?⸢\d++⸣)*+)")
+"""Placeholders side by side, with the punctuation that joins or encloses them."""
+
+CODE = (
+    r"(?P<code>(?ms:```.*?```|^ *+(?:```|~~~)[\w+-]*+\r?$.*?(?:```|~~~|\Z))"
+    r"|`[^`'\s](?:[^`'\n]*+|[^`\n]*+(?<=\S))`)"
+)
+"""Markdown's code, with a fence that was never closed, but no Penn Treebank `quotation'."""
 
 _MAX_RANGE = 100
 _NOUN = (
@@ -28,7 +36,8 @@ _AFTER_WORD = r"(?:(?<=[^\W\d]{4})|(?<=[.,;:!?%\"”*\]])|(?<=\b(?:19|20)\d\d)|(
 _URL = r"\((?:[^\s()\[]|\([^\s()]*+\))*+\)"
 _CANDIDATE = re.compile(
     rf"{CODE}|(?<!range )(?<!interval )"
-    rf"(?:\[\[(?P<double>[^\[\]\n]++)\]\]|\\?\[(?P<square>[^\[\]\n]++)\])(?P<url>{_URL})?"
+    r"(?:\[\[(?P<double>[^\[\]\n]++)\]\]|\[(?P<span>\d++\][–-]\[\d++)\]"
+    rf"|\\?\[(?P<square>[^\[\]\n]++)\])(?P<url>{_URL})?"
     r"|【(?P<wide>[^【】\n]++)】|\((?P<round>[^()\[\n]++)\)"
     r"|<sup>\[(?P<raised_square>[\d, –-]++)\]</sup>"
     rf"|{_AFTER_WORD}(?:<sup>(?P<raised>[\d, –-]++)</sup>"
@@ -42,7 +51,7 @@ _CANDIDATE = re.compile(
 def mark_citations(text: str, document_ids: Sequence[str]) -> tuple[str, list[tuple[str, ...]]]:
     """Put a `PLACEHOLDER` where each marker is, and return the labels of each placeholder."""
     ids = {each.casefold() for each in document_ids if each}
-    shapes = {_shape(each) for each in ids if not each.isdigit()}
+    shapes = set(map(_shape, ids))
     markers: list[tuple[str, ...]] = []
 
     def replacement(found: re.Match[str]) -> str:
@@ -119,25 +128,35 @@ def _labels(content: str, style: str, ids: set[str], shapes: set[str]) -> list[s
     """Return the labels between a pair of brackets, or None if these hold ordinary text."""
     in_prose = style == "round"
     content = content.translate(_SUPERSCRIPTS).replace("\\_", "_")
+    if style == "span":
+        content = content.replace("]", "").replace("[", "")
     if style == "wide":
         content, _, name = content.partition("†")
         if name.casefold() in ids or re.fullmatch(r"\d++:\d++", content):
             return [name if name.casefold() in ids else content]
-    if pointer := _POINTER.match(content):
+
+    def is_like_an_id(label: str) -> bool:
+        return label.casefold() in ids or _shape(label.casefold()) in shapes
+
+    def without_key(text: str) -> str:
+        # A key may be part of the ids themselves, as in "file:a.txt".
+        return text if is_like_an_id(_SEPARATOR.split(text)[0]) else _without_key(text)
+
+    if content.casefold() not in ids and (pointer := _POINTER.match(content)):
         content = content[pointer.end() :]
-    key, rest = _KEY.match(content), _without_key(content)
+    key, rest = _KEY.match(content), without_key(content)
     # In parentheses, "(2)" and "(Paris)" are prose even if a document has that id.
     if rest.casefold() in ids and (key or not in_prose or not (rest.isdigit() or rest.isalpha())):
         return [rest]
     labels = [
-        _without_key(label)
+        without_key(label)
         for part in _SEPARATOR.split(rest)
-        if not _LOCATION.fullmatch(part)
+        if is_like_an_id(part) or not _LOCATION.fullmatch(part)
         for label in ([part] if part.casefold() in ids else expand_labels(part))
     ]
 
     def is_label(label: str) -> bool:
-        if label.casefold() in ids or _shape(label.casefold()) in shapes:
+        if is_like_an_id(label):
             return True
         if label.isdigit():
             return len(label) < 4
@@ -165,4 +184,5 @@ def _simplified(label: str) -> str:
 
 
 def _shape(label: str) -> str:
-    return re.sub(r"\d+", "0", label)
+    """Return what the ids of one style share. Those that are numbers share their length."""
+    return "0" * len(label) if label.isdigit() else re.sub(r"\d+", "0", label)

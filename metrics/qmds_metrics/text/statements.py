@@ -14,6 +14,9 @@ MAX_WORDS = 100
 # Text from web pages loses the space between paragraphs, as in "the end.Then".
 _LOST_BREAK = re.compile(r"(?:(?<=[a-z]{2}[.?!])|(?<=\)\.))(?=[A-Z](?:[a-z]| [a-z]))")
 
+# These are no part of any word, but "-1.5", "< 5%" and "$9" need them.
+_SIGNS = re.compile(r"[$£€¥₹%<>≤≥≠±+]|(?<![\w)%])-(?=[$£€]?\d)|(?<=\d)[,/:](?=\d)|\.(?=\d)")
+
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -26,6 +29,9 @@ _REWRITES = [
         (r" (?=[.,;:!?%)])|(?<=[($£#]) ", ""),
     )
 ]
+
+has_statement = re.compile(r"(?:-[lr][rsc]b-|[\W_])*+\w", re.I).match
+"""Matches a text that has a word, other than the Penn Treebank's names for brackets."""
 
 
 class Statement(NamedTuple):
@@ -42,6 +48,10 @@ class Statement(NamedTuple):
     plain: str
     words: tuple[str, ...]
     terms: frozenset[str]
+
+    def is_copy_of(self, other: "Statement") -> bool:
+        """Say whether the two differ only in case, or in punctuation that changes no fact."""
+        return self.words == other.words and _signs(self.plain) == _signs(other.plain)
 
 
 def as_statements(sentences: Sequence[str]) -> list[Statement]:
@@ -72,6 +82,11 @@ def _plain(text: str) -> str:
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text.strip()
+
+
+def _signs(text: str) -> list[str]:
+    # The Penn Treebank writes a pound sign as "#".
+    return _SIGNS.findall(text.replace("#", "£").replace("−", "-"))
 
 
 def _parts(sentence: str) -> list[str]:

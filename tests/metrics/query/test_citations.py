@@ -70,6 +70,17 @@ def test_citing_nothing_scores_worst_unless_nothing_is_claimed():
     assert codes == ["no-citations", "nothing-to-cite"]
 
 
+@pytest.mark.parametrize("summary", ["Sure!", "[1]"])
+def test_an_answer_that_says_nothing_is_flagged(summary):
+    result = score(summary)
+    assert (columns(result), [each.code for each in result.warnings]) == ([0, 0, 0], ["no-claims"])
+
+
+def test_an_id_is_found_however_its_accents_are_encoded():
+    documents = [DOCUMENTS[1], {**DOCUMENTS[0], "id": "cafe\u0301.pdf"}]
+    assert columns(score(f"{CLOSED} [caf\xe9.pdf].", documents)) == [1, 1, 1]
+
+
 def test_after_an_empty_retrieval_a_marker_names_no_document():
     result = score(f"{CLOSED} [1].", documents=[])
     assert (columns(result), faults(result)) == ([0, 0, 0], [("1", None, "no-such-document")])

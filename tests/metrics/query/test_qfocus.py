@@ -10,7 +10,7 @@ from qmds_eval.testing import check_metric
 from qmds_metrics.models.nli import NLI_CACHE, NLI_MODEL
 from qmds_metrics.models.sentences import SENTENCE_CACHE, SENTENCE_MODEL
 from qmds_metrics.query import _sources
-from qmds_metrics.query._analysis import ANSWER_MODEL
+from qmds_metrics.query._analysis import ANSWER_CACHE, ANSWER_MODEL
 from qmds_metrics.query._language import LANGUAGE_MODEL, SURPRISAL_CACHE
 from qmds_metrics.query._qualities import COLUMNS
 from tests.support.data import golden
@@ -82,6 +82,24 @@ def test_a_paraphrase_keeps_its_consistency_and_a_changed_fact_does_not(faithful
     assert wrong < copied - 0.1
     flags = [each["sentences"][0]["unsupported"] for each in result.explanations["qfocus"].values()]
     assert flags == [False, False, True]
+
+
+@neural
+def test_a_changed_sign_is_not_taken_for_a_copy():
+    copied = "The temperature was 5 degrees."
+    kept, changed = column("consistency", copied, copied.replace("5", "-5"), documents=[copied])
+    assert changed < kept - 0.1
+
+
+@neural
+def test_repeats_are_found_across_blocks_of_sentences(monkeypatch):
+    summary = f"{SUMMARY} {REWORDINGS[0][0]} {SENTENCES[3]}"
+    whole = score(summary, only=["non_redundancy"])
+    monkeypatch.setattr("qmds_metrics.query._content._SENTENCES_AT_ONCE", 2)
+    in_blocks = score(summary, only=["non_redundancy"])
+    assert table(in_blocks) == pytest.approx(table(whole), abs=1e-6)
+    repeats = [each["repeats"] for each in in_blocks.explanations["qfocus"][0]["sentences"]]
+    assert repeats == [None] * 5 + [0, 3]
 
 
 @neural
@@ -273,7 +291,7 @@ def test_case_and_tokenization_change_nothing():
 def test_scores_do_not_depend_on_what_was_cached():
     other = REWORDINGS[1][0]
     after = table(score(f"{other} {SENTENCES[2]}", SUMMARY))[1]
-    for cache in (NLI_CACHE, SENTENCE_CACHE, SURPRISAL_CACHE):
+    for cache in (ANSWER_CACHE, NLI_CACHE, SENTENCE_CACHE, SURPRISAL_CACHE):
         cache.clear()
     _sources.prepare.cache_clear()
     _sources.relevant_content.cache_clear()
@@ -341,7 +359,7 @@ def test_options_that_make_no_sense_are_refused(spec):
 @pytest.mark.parametrize(
     ("summary", "documents", "cause"),
     [
-        ("Text.", ["...", "!"], "these have no words"),
+        ("Text.", ["...", "!", "-LRB- -rrb-"], "these have no words"),
         ("a " * 50_001, ["Text."], "100,000 characters of summary"),
         ("Text.", ["a " * 1_250_001] * 2, "5,000,000 characters of documents"),
     ],

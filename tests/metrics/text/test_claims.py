@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from qmds_metrics.text.claims import Sentence, cited_document, cited_documents, read_answer
+from qmds_metrics.text.claims import Sentence, read_answer
+from qmds_metrics.text.markers import cited_document, cited_documents
 
 FACTS = ["The bridge closed in May.", "Rust weakens two cables.", "Repairs will take 12 weeks."]
 COST = "The bridge cost $9 million."
@@ -31,6 +32,8 @@ def kinds(text):
         "<ul><li>{}</li><li>{}</li></ul><p>{}</p>",
         "• {}\n• {}<br>{}",
         "```markdown\n- {}\n- {}\n- {}\n```",
+        "```markdown\r\n- {} [1]\r\n- {} [2]\r\n- {}\r\n```",
+        "{} {} {}\n\nSources: [1] Town news, [2] City log",
     ],
 )
 def test_layout_changes_no_claim(layout):
@@ -126,6 +129,7 @@ def test_wrapping_hides_no_claim(text):
             "| City | Founded | Area |\n|-|-|-|\n| **Oslo** | 1040 | 454 km² |",
             ["For Oslo, Founded is 1040 and Area is 454 km²."],
         ),
+        ("| Drug | Dose | Source |\n|-|-|-|\n| A | .5 mg | [1], [2] |", ["For A, Dose is .5 mg."]),
     ],
 )
 def test_a_fragment_is_read_with_what_introduces_it(text, expected):
@@ -168,6 +172,8 @@ def test_a_sentence_that_abstains_and_asserts_is_two(text):
         ("[1][2]", ["1", "2"]),
         ("[1, 2]", ["1", "2"]),
         ("[1-3]", ["1", "2", "3"]),
+        ("[1]–[3]", ["1", "2", "3"]),
+        ("[[1], [2]]", ["1", "2"]),
         ("[^1]", ["1"]),
         ("[[1]]", ["1"]),
         ("[doc_3]", ["doc_3"]),
@@ -208,7 +214,11 @@ def test_marker_styles(marker, labels, layout):
         ("It shut.\n\n(Passage 2)", [("Passage 2",)]),
         ("It shut.\nSource: [2]", [("2",)]),
         ("It shut. [1] says that it fell.", [(), ("1",)]),
-        ("Read `cells[1]` first.", [()]),
+        ("It shut.\nSources: [1] and [2]", [("1", "2")]),
+        ("```markdown\nIt shut [1].\n```", [("1",)]),
+        ("```markdown\nIt shut [1].", [("1",)]),
+        ("- Run it.\n  ```sh\n  run a[0]\n  ```\n- It shut [1].", [(), (), ("1",)]),
+        ("He said `` no '' [1] and `` yes '' .", [("1",)]),
     ],
 )
 def test_what_a_citation_covers(text, expected):
@@ -235,6 +245,58 @@ def test_what_a_citation_covers(text, expected):
 )
 def test_cited_document(label, ids, expected):
     assert cited_document(label, ids, 3) == expected
+
+
+@pytest.mark.parametrize(
+    ("marker", "ids", "expected"),
+    [
+        ("[file:b.txt]", ["file:a.txt", "file:b.txt"], [1]),
+        ("[source: id:6]", ["id:5", "id:6"], [1]),
+        ("[id:6, id:1]", ["id:5", "id:6"], [1, None]),
+        ("[page2, page1]", ["page1", "page2"], [1, 0]),
+        ("[section-3]", ["section-1", "section-2"], [None]),
+        ("[in brief]", ["at length", "in brief"], [1]),
+        ("[70412][70413] in [2019]", ["70412", "88231"], [0, None]),
+    ],
+)
+def test_an_id_may_look_like_anything_else(marker, ids, expected):
+    (sentence,) = read_answer(f"It shut {marker}.", document_ids=ids)
+    assert cited_documents(sentence.citations, ids, 2) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "claim"),
+    [
+        ("Read `cells[1]` first.", "Read `cells[1]` first."),
+        ("Read `row['a'][0]` first.", "Read `row['a'][0]` first."),
+        ("Use `<li>` or `<b>` here.", "Use `<li>` or `<b>` here."),
+        ("```html\n<h1>a[0]</h1>\n```", "<h1>a[0]</h1>"),
+        ("~~~\nx = a[0]\n~~~", "x = a[0]"),
+        ("```python\nx = a[0]", "x = a[0]"),
+    ],
+)
+def test_code_has_no_markers_and_no_markup(text, claim):
+    assert read_answer(text) == [Sentence(claim, "claim", claim, ())]
+
+
+@pytest.mark.parametrize(
+    ("text", "claim", "labels"),
+    [
+        ("42.", "42.", ()),
+        ("42. [1]", "42.", ("1",)),
+        ("**9 euros** [1]", "9 euros", ("1",)),
+        ("The answer is:\n\n**Paris**\n\nI hope this helps!", "Paris", ()),
+        ("**Paris** [1]\n\nSources:\n[1] Town news", "Paris", ("1",)),
+        ("[1] Aspirin thins blood.", "Aspirin thins blood.", ("1",)),
+    ],
+)
+def test_a_short_answer_is_not_lost_as_a_heading_or_a_list(text, claim, labels):
+    found = [each for each in read_answer(text) if each.kind != "filler"]
+    assert found == [Sentence(claim, "claim", claim, labels)]
+
+
+def test_an_item_that_is_only_a_conjunction_adds_nothing_to_its_lead_in():
+    assert claims("Causes include:\n- rust\n- [1], and") == ["Causes include rust."]
 
 
 def test_an_answer_that_cites_zero_counts_from_zero():

@@ -1,4 +1,6 @@
-from qmds_metrics.text.statements import split_statements
+import pytest
+
+from qmds_metrics.text.statements import as_statements, split_statements
 
 
 def test_tokenization_is_undone_and_the_text_is_kept():
@@ -6,6 +8,23 @@ def test_tokenization_is_undone_and_the_text_is_kept():
     assert statement.text.startswith("It does n't")
     assert statement.plain == "it doesn't cost $5 (ann's claims)."
     assert statement.terms == {"cost", "5", "ann", "claim"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_copy"),
+    [
+        ("It cost $ 5 - or so , in 2019-20 .", "it cost $5 (or so) in 2019–20", True),
+        ("It lost # 9 , or -5 % .", "It lost £9, or −5%.", True),
+        ("It was 5 degrees.", "It was -5 degrees.", False),
+        ("It cost $9.", "It cost €9.", False),
+        ("It has p < 0.05.", "It has p > 0.05.", False),
+        ("Take 1/2 tablets.", "Take 1-2 tablets.", False),
+        ("Take .5 mg.", "Take 5 mg.", False),
+    ],
+)
+def test_a_copy_has_the_same_words_and_signs(first, second, is_copy):
+    first, second = as_statements([first, second])
+    assert (first.words, first.is_copy_of(second)) == (second.words, is_copy)
 
 
 def test_an_endless_sentence_is_cut_into_even_parts_and_loses_nothing():
