@@ -65,6 +65,9 @@ class Distances:
 
     def _scores(self, tokens: Any, distances: Any) -> Any:
         """Multiply tokens with distances, giving the axes head, sequence, token and distance."""
+        if tokens.shape[:2] == (1, 1):
+            # A lone row is summed in another order, and int8 would make that depend on the batch.
+            return self._scores(tokens.repeat(2, 1, 1), distances)[:, :1].contiguous()
         left, right = (x.view(-1, self._heads, self._head_size) for x in (tokens, distances))
         if engine.is_faster_for(tokens):
             # This operator reads each head's channels where they lie.

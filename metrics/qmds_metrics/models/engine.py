@@ -13,6 +13,9 @@ from onnx import TensorProto, helper
 CONTRIBUTED = "com.microsoft"
 """The domain of ONNX Runtime's own operators."""
 
+# `ORT_DISABLE_TELEMETRY` misses some builds for Windows, and a program that imported this first.
+onnxruntime.disable_telemetry_events()
+
 
 @cache
 def suits_processor() -> bool:

@@ -111,6 +111,20 @@ def test_a_lone_text_is_rounded_as_in_a_batch_on_any_number_of_cores(cores):
     assert alone[0] == pytest.approx(together[0], abs=1e-5)
 
 
+@pytest.mark.parametrize("family", ["bert", "deberta-v2"])
+def test_a_classifier_reads_a_text_alone_as_beside_others_of_its_length(tmp_path, stored, family):
+    sizes = {"hidden_size": 128, "pooler_hidden_size": 128}
+    path = tiny_network(tmp_path, family, _AUTO_CLASSES["classifier"], **sizes)
+    model = load_model(locate(path), "classifier", precision="int8")
+    ids = list(np.random.default_rng(0).integers(5, 90, (1000, 12)))
+
+    def classify(batch):
+        return torch.cat(list(model.forward.logits(batch, [[0]] * len(batch))))
+
+    alone = model.map(lambda batch: [classify([each])[0] for each in batch], ids)
+    assert np.array(alone) == pytest.approx(np.array(model.map(classify, ids)), abs=1e-5)
+
+
 def test_entailment_is_near_float32():
     pairs = [("Ann opened two bridges.", x) for x in ("A bridge opened.", "Ann opened none.", "Hi")]
     checkpoint = locate(need_model(NLI_MODEL))
