@@ -91,20 +91,26 @@ class ClaimMetric(SplittingMetric, WholeTextMetric, SentenceModelMetric):
     def analysis(self, batch: Batch, row: int) -> Analysis:
         """Return one row of a prepared batch, as claims beside a query and documents."""
         (query,) = as_statements([batch.queries[row] or ""])
+        documents = self.documents(batch, row)
+        ids, asked = [each.id for each in documents], query.text if query.words else ""
+        return Analysis(
+            read_answer(batch.summaries[row], self.splitter, ids, asked),
+            query if asked else None,
+            documents,
+            self.loaded,
+            partial(batch.warn, row),
+            self.splitter,
+        )
+
+    def documents(self, batch: Batch, row: int) -> tuple[Document, ...]:
+        """Return a row's documents, with their ids and titles."""
         # They are compared with the summary, so they need its normal form.
         ids, titles = (
             [normalize(label, self.preparation.form) for label in labels[row]]
             for labels in (batch.document_ids, batch.document_titles)
         )
         documents = zip_longest(batch.documents[row], ids, titles, fillvalue="")
-        return Analysis(
-            read_answer(batch.summaries[row], self.splitter, ids),
-            query if query.words else None,
-            tuple(starmap(Document, documents)),
-            self.loaded,
-            partial(batch.warn, row),
-            self.splitter,
-        )
+        return tuple(starmap(Document, documents))
 
     def analyses(self, batch: Batch) -> Iterator[dict[int, Analysis]]:
         """Yield the rows by number, as many at a time as can have their documents prepared."""

@@ -15,6 +15,7 @@ from qmds_metrics.models.weights import ANY_SIZE, Features, Weights
 from qmds_metrics.query import _wording
 from qmds_metrics.query._analysis import Analysis, ClaimExplanation, Evidence, stable_argmax
 from qmds_metrics.query._sources import Sources
+from qmds_metrics.text.phrases import YES_OR_NO
 from qmds_metrics.text.statements import Statement
 
 Verdict = Literal["supported", "unsupported", "contradicted"]
@@ -118,6 +119,19 @@ def _given(analysis: Analysis, evidence: Evidence) -> list[Statement]:
 
 
 def _features(analysis: Analysis, evidence: Evidence, answer: Floats) -> Features:
+    doubt = np.logaddexp(answer[NEUTRAL], answer[CONTRADICTION])
+    inferred = {
+        "entailment": float(answer[ENTAILMENT] - doubt),
+        "contradiction": math.exp(answer[CONTRADICTION]),
+    }
+    if YES_OR_NO.fullmatch(analysis.claims[evidence.claim].text):
+        # Its wording is the query's and shows nothing, so any doubt counts in full.
+        doubts = dict.fromkeys(("unbacked_share", "changed_fact"), math.exp(doubt))
+        return dict.fromkeys(SUPPORT_FEATURES, 0.0) | inferred | doubts
+    return inferred | _wording_features(analysis, evidence, math.exp(doubt))
+
+
+def _wording_features(analysis: Analysis, evidence: Evidence, doubt: float) -> dict[str, float]:
     sources, claim = analysis.sources, analysis.sentences[evidence.claim]
     origin = sources.sentences[evidence.origin]
     given = _given(analysis, evidence)
@@ -130,17 +144,14 @@ def _features(analysis: Analysis, evidence: Evidence, answer: Floats) -> Feature
         or _wording.displaces_a_name(claim, passage, sources.word_pairs)
         or _wording.denies(claim, origin)
     )
-    doubt = np.logaddexp(answer[NEUTRAL], answer[CONTRADICTION])
     return {
-        "entailment": float(answer[ENTAILMENT] - doubt),
-        "unbacked_share": math.exp(doubt) * len(unbacked) / max(1, len(claim.terms)),
-        "contradiction": math.exp(answer[CONTRADICTION]),
+        "unbacked_share": doubt * len(unbacked) / max(1, len(claim.terms)),
         "new_number": float(new_number),
         "stray_names": _wording.stray_names(claim, passage, sources.word_pairs),
         "flipped_terms": math.log1p(flips),
         "altered": float(is_altered),
         # Either sign alone is often wrong, but seldom the two together.
-        "changed_fact": math.exp(doubt) if new_number or flips or is_altered else 0.0,
+        "changed_fact": doubt if new_number or flips or is_altered else 0.0,
     }
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Container, Sequence
+from decimal import Decimal
 from itertools import pairwise
+from typing import NamedTuple
 
 from qmds_metrics.text.statements import Statement
 from qmds_metrics.text.stemming import stem
@@ -13,6 +15,16 @@ from qmds_metrics.text.words import ngrams
 _NEGATIONS = frozenset({"no", "not", "never", "cannot", "nor", "neither", "without"})
 _PLAIN_NEGATIONS = ("no", "not", "never")
 _WORD_OR_NOT = re.compile(r"(n't\b)|(?:(?!n't\b)[^\W_])+")
+# A hyphen after a word is no minus sign, and digits within a name such as "B12" are no number.
+_NUMBER = re.compile(
+    r"(?P<minus>(?<![\w)%-])[-−])?(?P<currency>[$£#€¥₹])?(?<![^\W_])"
+    r"(?P<value>\d{1,3}(?:,\d{3})++(?!\d)(?:\.\d++)?|\d++(?:\.\d++)?|(?<![.)])\.\d++)"
+)
+
+
+class _Number(NamedTuple):
+    value: Decimal
+    currency: str
 
 
 def swaps_a_name(claim: Statement, origin: Statement) -> bool:
@@ -64,9 +76,12 @@ def new_terms(claim: Statement, evidence: Sequence[Statement]) -> frozenset[str]
 
 
 def has_new_number(claim: Statement, evidence: Sequence[Statement]) -> bool:
-    """Say whether a claim has a number that its evidence lacks."""
-    unmatched = claim.terms.difference(*(each.terms for each in evidence))
-    return any(term[0].isdigit() for term in unmatched)
+    """Say whether a claim has a number that its evidence lacks, or has in another currency."""
+    theirs = [number for each in evidence for number in _numbers(each)]
+    return not all(
+        any(x.value == value and len({x.currency, currency} - {""}) < 2 for x in theirs)
+        for value, currency in _numbers(claim)
+    )
 
 
 def stray_names(
@@ -101,6 +116,14 @@ def _names(sentence: Statement, *, first: bool = False) -> list[tuple[str, ...]]
     start = [""] if first else []
     runs = ngrams([*start, *re.findall(r"[^\W_]+", sentence.text), ""], 3)
     return [tuple(map(str.lower, run)) for run in runs if run[1].istitle()]
+
+
+def _numbers(sentence: Statement) -> list[_Number]:
+    return [
+        # The Penn Treebank writes a pound sign as "#".
+        _Number(Decimal("-" * bool(minus) + value.replace(",", "")), currency.replace("#", "£"))
+        for minus, currency, value in _NUMBER.findall(sentence.plain)
+    ]
 
 
 def _polarities(sentence: Statement) -> set[tuple[str, bool]]:

@@ -26,6 +26,7 @@ from qmds_metrics.query._qualities import (
     read_ahead,
     weigh,
 )
+from qmds_metrics.query._sources import Document
 from qmds_metrics.query._support import explain_claim
 
 _HEADS: dict[str, Head] = {
@@ -99,6 +100,16 @@ class QFocus(ClaimMetric):
                     self.warn_of_no_claims(batch, row)
                 batch.explain(row, analysis.explanation)
         return scores
+
+    @override
+    def documents(self, batch: Batch, row: int) -> tuple[Document, ...]:
+        # A repeated document is no second source. It is left blank, so the rest keep their numbers.
+        documents, seen = [], set()
+        for text, name, title in super().documents(batch, row):
+            content = " ".join(text.split()), title
+            documents.append(Document("", name) if content in seen else Document(text, name, title))
+            seen.add(content)
+        return tuple(documents)
 
     @property
     def _qualities(self) -> list[str]:

@@ -55,17 +55,20 @@ class _LeadIn(NamedTuple):
 
 
 def read_answer(
-    text: str, splitter: Splitter = 2, document_ids: Sequence[str] = ()
+    text: str, splitter: Splitter = 2, document_ids: Sequence[str] = (), query: str = ""
 ) -> list[Sentence]:
     """Return the sentences of an answer, which may have Markdown and citation markers.
 
-    The rules are approximate, and a sentence that none of them fits is a claim.
+    The rules are approximate, and a sentence that none of them fits is a claim. A yes or no is
+    filler, unless it is the whole answer to a `query`.
     """
     text = without_outer_fence(re.sub("[\xa0\u2009\u202f]", " ", text))
     marked, markers = mark_citations(text, document_ids)
     lines = list(read_lines(marked))
     sources = _source_list(lines)
     sentences = _sentences(lines, sources, markers, splitter)
+    if query and not _says_something(sentences):
+        sentences = [_as_reply(each, query) for each in sentences]
     if _says_something(sentences):
         return sentences
     # With nothing to head or to back up, "**Paris**" or "[1] Paris" is the answer itself.
@@ -74,6 +77,14 @@ def read_answer(
     ]
     readings = (_sentences(lines, skipped, markers, splitter) for skipped in (sources, set()))
     return next(filter(_says_something, readings), sentences)
+
+
+def _as_reply(sentence: Sentence, query: str) -> Sentence:
+    """Turn a bare yes or no into a claim that can be checked."""
+    if not (reply := phrases.YES_OR_NO.fullmatch(sentence.text)):
+        return sentence
+    claim = f'The answer to "{query}" is {reply[1].lower()}.'
+    return sentence._replace(kind="claim", claim=claim)
 
 
 def _says_something(sentences: Sequence[Sentence]) -> bool:
@@ -193,7 +204,7 @@ def _read_line(
 
 def _clauses(text: str, body: str) -> list[tuple[str, Kind, str]]:
     """Return the text, kind and claim of a sentence, or of its parts if only one abstains."""
-    if not has_word(body):
+    if not has_word(body) or phrases.YES_OR_NO.fullmatch(text):
         return [(text, "filler", "")]
     runs = _runs(text)
     kinds = {kind for kind, _, _ in runs}

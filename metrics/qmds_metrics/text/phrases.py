@@ -63,6 +63,11 @@ _OPENING = _pattern(
     r"|it (?:can|should) be (?:inferred|concluded|noted)|(?:we|i) can (?:see|infer|conclude|say)"
     r"|(?:please )?(?:note|keep in mind)) that "
 )
+YES_OR_NO = _pattern(
+    r"(?:(?:short |final )?answer: )?(yes|no)(?:, (?:i|you|he|she|it|we|they|there)"
+    r" (?:is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|may|must|won)"
+    r"(?: ?not|n?'t)?)?[.!]?"
+)
 _SAID = _pattern(rf"{_SOURCES} {_ADVERB}{_SAYS} ")
 _ATTRIBUTION = _pattern(
     rf", {_ACCORDING} {_SOURCES}(?:,|(?=[.;:!?]|$))| \({_ACCORDING} {_SOURCES}\)"

@@ -249,7 +249,9 @@ def test_content_weighs_more_the_more_documents_say_it():
     fact, other = "Inspectors found cracks in the hull.", "Ticket sales had fallen by half."
     odds = []
     for more, less in ((0, 2), (2, 0)):
-        documents = (f"{fact} {other}", *[fact] * more, *[other] * less)
+        # Each has a title of its own, since a repeated document counts once.
+        texts = (f"{fact} {other}", *[fact] * more, *[other] * less)
+        documents = [{"text": text, "title": f"Report {n}"} for n, text in enumerate(texts)]
         explanation = score(fact, documents=documents, only=["coverage"]).explanations["qfocus"][0]
         (missed,) = explanation["missed"]
         odds.append(missed["weight"] / (1 - missed["weight"]))
@@ -368,3 +370,31 @@ def test_options_that_make_no_sense_are_refused(spec):
 def test_bad_rows_are_refused_before_any_model_is_loaded(summary, documents, cause):
     with pytest.raises(qe.InputError, match=cause):
         qe.score(summaries=[summary], documents=[documents], metrics="qfocus(encoder=no/such)")
+
+
+@neural
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("Did Captain Holt thank the passengers?", [1, 0]),
+        ("Could the council afford the repairs?", [0, 1]),
+        ("Is the village bakery open on Sunday?", [0, 0]),
+    ],
+)
+def test_a_bare_yes_or_no_is_checked_with_its_query(query, expected):
+    assert column("supported", "Yes.", "No.", query=query).tolist() == expected
+
+
+@neural
+def test_a_number_with_its_digits_swapped_is_unsupported():
+    claims = [f"The parcel weighs {weight} kg." for weight in ("1.50", "5.1")]
+    found = column("supported", *claims, documents=["The parcel weighs 1.5 kg."])
+    assert found.tolist() == [1, 0]
+
+
+@neural
+def test_a_repeated_document_counts_once():
+    once = score(SUMMARY)
+    twice = score(SUMMARY, documents=[DOCUMENTS[0], f" {DOCUMENTS[0]}\n", *DOCUMENTS[1:]])
+    assert table(twice) == pytest.approx(table(once), abs=1e-6)
+    assert twice.explanations["qfocus"][0]["sentences"][-1]["evidence"]["document"] == 3

@@ -91,7 +91,26 @@ def test_a_denial_is_a_negation_between_the_same_words():
     assert not _wording.denies(*pair("The boats could not sail."))
 
 
-def test_a_number_is_new_if_no_evidence_has_it():
-    (four, source), (five, _) = pair("There are 4 boats."), pair("There are 5 boats.")
-    assert not _wording.has_new_number(four, [source])
-    assert _wording.has_new_number(five, [source])
+@pytest.mark.parametrize(
+    ("ours", "theirs", "is_new"),
+    [
+        ("4 boats", "4 boats", False),
+        ("5 boats", "4 boats", True),
+        ("5.1 kg", "1.5 kg", True),
+        ("5 kg", "1.5 kg", True),
+        (".5 kg", "0.50 kg", False),
+        ("1000 seats", "1,000 seats", False),
+        ("1,500 seats", "500 seats in 1 hall", True),
+        ("10mg", "10 mg", False),
+        ("-1.5 degrees", "1.5 degrees", True),
+        ("−1.5 degrees", "-1.5 degrees", False),
+        ("5 to 10 days", "5-10 days", False),
+        ("$9", "€9", True),
+        ("$9", "9 dollars", False),
+        ("£9", "# 9", False),
+        ("12 pills", "vitamin B12", True),
+    ],
+)
+def test_a_number_is_new_unless_the_evidence_has_its_value(ours, theirs, is_new):
+    claim, source = as_statements([f"It is {ours}.", f"It is {theirs}."])
+    assert _wording.has_new_number(claim, [source]) == is_new

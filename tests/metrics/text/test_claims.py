@@ -316,3 +316,15 @@ def test_any_text_can_be_read():
         for each in read_answer("".join(generator.choices(pieces, k=20))):
             assert each.text
             assert bool(each.claim) == (each.kind == "claim")
+
+
+@pytest.mark.parametrize(
+    "reply", ["No.", "**No**", "No, it isn't.", "Answer: No", "No, it is not!"]
+)
+def test_a_bare_no_is_a_claim_only_as_the_whole_answer_to_a_query(reply):
+    query = "Is the bridge open?"
+    (alone,) = read_answer(f"{reply} [1]", query=query)
+    assert alone[1:] == ("claim", 'The answer to "Is the bridge open?" is no.', ("1",))
+    opening, reason = read_answer(f"{reply}\n\nThe bridge shut in May.", query=query)
+    assert (opening.kind, reason.claim) == ("filler", "The bridge shut in May.")
+    assert kinds(reply) == ["filler"]
