@@ -29,20 +29,19 @@ from tests.benchmarks.neural import SHARED, distinct_pairs
 from tests.benchmarks.scale import SOURCE_ROOTS
 
 ROUNDS = 3
-# These rounds are short, and a virtual machine's speed changes from second to second.
-ROUNDS_BESIDE = 8
 PRECISIONS = ("float32", "int8")
 
-# The metric and its other options, the data set, and a round's inputs and summaries of each.
+# The metric and its other options, the data set, a round's inputs and summaries of each, and the
+# rounds. Short rounds are many, since a virtual machine's speed changes from second to second.
 CASES = [
-    ("qfocus", {}, "squality", 1, 2),
-    ("qfocus", {}, "summeval", 1, 16),
-    ("qfocus", {}, "ragtruth", 1, 6),
-    ("blanc", {}, "summeval", 1, 1),
-    ("qaeval", {}, "mslr", 2, 2),
-    ("qaeval", {}, "realsumm", 1, 12),
-    ("supert", {}, "summeval", 8, 16),
-    ("pyramid", {"judge": "nli"}, "realsumm", 1, 24),
+    ("qfocus", {}, "squality", 1, 2, 8),
+    ("qfocus", {}, "summeval", 1, 16, 6),
+    ("qfocus", {}, "ragtruth", 1, 6, 8),
+    ("blanc", {}, "summeval", 1, 1, 8),
+    ("qaeval", {}, "mslr", 2, 2, 3),
+    ("qaeval", {}, "realsumm", 1, 12, 3),
+    ("supert", {}, "summeval", 8, 16, 3),
+    ("pyramid", {"judge": "nli"}, "realsumm", 1, 24, 3),
 ]
 
 SCORE_EACH_LINE = """
@@ -159,14 +158,14 @@ def bertscore(model="FacebookAI/roberta-large", pairs=128):
     print_comparison(model, metric, peer, rounds, products)
 
 
-def rounds_of(name, inputs, summaries):
+def rounds_of(name, inputs, summaries, count):
     """Return a single row to warm up on, and then the rounds."""
     judged = SETS[name]
     rows = judged.read(SHARED / "data")
     place = {each: number for number, each in enumerate(sample_order(rows))}
     rows.sort(key=lambda row: place[row.id])
     by_input = [list(same)[:summaries] for _, same in groupby(rows, lambda row: row.id)]
-    starts = range(0, ROUNDS_BESIDE * inputs, inputs)
+    starts = range(0, count * inputs, inputs)
     chosen = [by_input[start : start + inputs] for start in starts]
     rounds = [by_input[-1][:1], *([row for same in each for row in same] for each in chosen)]
     return [list(map(as_record, each)) for each in rounds]
