@@ -111,6 +111,11 @@ _TINY_SETTINGS = {
 }
 
 
+def normal(*shape, seed=0):
+    """Return a seeded float32 array from the standard normal distribution."""
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
 def tiny_network(folder, family, auto_class="AutoModel", **settings):
     """Save a small random network of any architecture, with a tokenizer that maps `w7` to 7."""
     import tokenizers

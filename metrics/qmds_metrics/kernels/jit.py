@@ -22,18 +22,18 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def leaf(function: F) -> F:
+def leaf(function: F, **options: Any) -> F:
     """Compile a helper that kernels call often and that makes no array.
 
-    It skips the reference counting that would cost more than its work.
+    It skips the reference counting that would cost more than its work. `options` are Numba's.
     """
-    return cast(F, numba.njit(_nrt=False, no_cpython_wrapper=True, error_model="numpy")(function))
+    compiler = numba.njit(_nrt=False, no_cpython_wrapper=True, error_model="numpy", **options)
+    return cast(F, compiler(function))
 
 
 def reordering_leaf(function: F) -> F:
     """Compile a `leaf` whose float arithmetic may be reordered and fused, so that it vectorizes."""
-    settings = {"_nrt": False, "no_cpython_wrapper": True, "fastmath": {"reassoc", "contract"}}
-    return cast(F, numba.njit(error_model="numpy", **settings)(function))
+    return leaf(function, fastmath={"reassoc", "contract"})
 
 
 def inlined(function: F) -> F:

@@ -119,16 +119,17 @@ def _given(analysis: Analysis, evidence: Evidence) -> list[Statement]:
 
 
 def _features(analysis: Analysis, evidence: Evidence, answer: Floats) -> Features:
-    doubt = np.logaddexp(answer[NEUTRAL], answer[CONTRADICTION])
+    log_doubt = np.logaddexp(answer[NEUTRAL], answer[CONTRADICTION])
+    doubt = math.exp(log_doubt)
     inferred = {
-        "entailment": float(answer[ENTAILMENT] - doubt),
+        "entailment": float(answer[ENTAILMENT] - log_doubt),
         "contradiction": math.exp(answer[CONTRADICTION]),
     }
     if YES_OR_NO.fullmatch(analysis.claims[evidence.claim].text):
         # Its wording is the query's and shows nothing, so any doubt counts in full.
-        doubts = dict.fromkeys(("unbacked_share", "changed_fact"), math.exp(doubt))
+        doubts = dict.fromkeys(("unbacked_share", "changed_fact"), doubt)
         return dict.fromkeys(SUPPORT_FEATURES, 0.0) | inferred | doubts
-    return inferred | _wording_features(analysis, evidence, math.exp(doubt))
+    return inferred | _wording_features(analysis, evidence, doubt)
 
 
 def _wording_features(analysis: Analysis, evidence: Evidence, doubt: float) -> dict[str, float]:

@@ -16,7 +16,7 @@ from qmds_metrics.models.hub import locate
 from qmds_metrics.models.int8 import convert_weights
 from qmds_metrics.models.model import _AUTO_CLASSES, _load, load_model
 from qmds_metrics.models.nli import NLI_MODEL, infer
-from tests.support.models import ROBERTA, need_model, score_rows, tiny_network
+from tests.support.models import ROBERTA, need_model, normal, score_rows, tiny_network
 
 pytestmark = pytest.mark.neural
 
@@ -29,10 +29,6 @@ def stored(tmp_path, monkeypatch):
     """An empty cache folder. The result lists the conversions in it."""
     monkeypatch.setenv("QMDS_EVAL_CACHE", str(tmp_path / "cache"))
     return lambda: sorted((tmp_path / "cache").glob("int8-v1/*.safetensors"))
-
-
-def normal(*shape, seed=0):
-    return np.random.default_rng(seed).standard_normal(shape, np.float32)
 
 
 def states(model):

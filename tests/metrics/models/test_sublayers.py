@@ -9,12 +9,13 @@ from qmds_metrics.kernels.quantization import ZERO_POINT, quantize_gelu, rotate
 from qmds_metrics.models import linear
 from qmds_metrics.models.int8 import convert_weights
 from qmds_metrics.models.sublayers import add_and_normalize, feed_forward, gelu_curve
+from tests.support import models
 
 pytestmark = [pytest.mark.neural, pytest.mark.usefixtures("cores")]
 
 
 def normal(*shape, seed=0):
-    return torch.from_numpy(np.random.default_rng(seed).standard_normal(shape, np.float32))
+    return torch.from_numpy(models.normal(*shape, seed=seed))
 
 
 def layer(inputs, outputs, seed):
